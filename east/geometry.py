@@ -1,0 +1,91 @@
+"""Quads and rotated boxes. Every module keeps to these coordinates:
+
+    +--> x          0 ------ top ------ 1      A quad is four (x, y) vertices, clockwise on screen.
+    |               |         |         |      An RBOX is a pixel's distances to the top, right, bottom and left
+    v y           left ---- pixel --- right    edge, then the box's angle: radians within ±π/4, anticlockwise
+                    |         |         |      on screen. Map cell (row i, column j) stands for the input pixel
+                    3 ----- bottom ---- 2      (STRIDE * j, STRIDE * i).
+"""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+STRIDE = 4
+SHRINK_RATIO = 0.3
+
+_NEXT = [1, 2, 3, 0]
+_PREVIOUS = [3, 0, 1, 2]
+
+
+def signed_area(quads: np.ndarray) -> np.ndarray:
+    """The area of each (..., 4, 2) quad, negative where it runs anticlockwise."""
+    first, second = quads[..., 2, :] - quads[..., 0, :], quads[..., 3, :] - quads[..., 1, :]
+    return (first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]) / 2
+
+
+def edge_lengths(quads: np.ndarray) -> np.ndarray:
+    """The four edges of each (..., 4, 2) quad. Edge i runs from vertex i to the next."""
+    return np.linalg.norm(quads[..., _NEXT, :] - quads, axis=-1)
+
+
+def clockwise(quad: np.ndarray) -> np.ndarray:
+    """The same vertices, from the same start, running clockwise with no edges that cross."""
+    edges = quad[_NEXT] - quad
+    turns = edges[:, 0] * edges[_NEXT, 1] - edges[:, 1] * edges[_NEXT, 0]
+    if (turns > 0).sum() == (turns < 0).sum():  # a bow tie turns each way twice
+        quad = max(quad, quad[[0, 1, 3, 2]], quad[[0, 2, 1, 3]], key=lambda order: abs(signed_area(order)))
+    return quad if signed_area(quad) >= 0 else quad[[0, 3, 2, 1]]
+
+
+def shrink(quad: np.ndarray, ratio: float = SHRINK_RATIO) -> np.ndarray:
+    """Move both ends of each edge inward along it, by `ratio` of that vertex's shorter edge. Long edges go first."""
+    lengths = edge_lengths(quad)
+    moves = ratio * np.minimum(lengths, lengths[_PREVIOUS])
+    shrunk = quad.astype(float)
+    for start in (0, 2, 1, 3) if lengths[0] + lengths[2] > lengths[1] + lengths[3] else (1, 3, 0, 2):
+        end = _NEXT[start]
+        edge = shrunk[end] - shrunk[start]
+        direction = edge / max(math.hypot(*edge), 1e-9)
+        shrunk[start] += moves[start] * direction
+        shrunk[end] -= moves[end] * direction
+    return shrunk
+
+
+def cells_inside(quad: np.ndarray, shape: tuple[int, ...], stride: int = STRIDE) -> tuple[np.ndarray, np.ndarray]:
+    """The rows and columns of the cells of a map whose pixel lies in the quad.
+
+    cv2.fillPoly would also fill the cells that the outline touches, which doubles the height of small text.
+    """
+    corners = quad / stride
+    left, top = np.maximum(np.ceil(corners.min(axis=0)), 0).astype(int)
+    right, bottom = np.minimum(np.floor(corners.max(axis=0)) + 1, (shape[1], shape[0])).astype(int)
+    x, y = np.arange(left, right), np.arange(top, bottom)[:, None]
+    inside = np.zeros((len(y), len(x)), bool)
+    for (x0, y0), (x1, y1) in zip(corners, corners[_NEXT]):
+        if y0 != y1:  # even-odd rule: count the edges that a ray to the right crosses
+            inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
+    rows, columns = np.nonzero(inside)
+    return rows + top, columns + left
+
+
+def encode_rbox(quad: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The (n, 5) RBOX, from each of (n, 2) pixels, of the minimum-area rectangle round a quad."""
+    # OpenCV's versions differ in which edge gives the angle, but all agree modulo 90°.
+    degrees = cv2.minAreaRect((quad - quad[0]).astype(np.float32))[2]
+    angle = math.radians((45 - degrees) % 90 - 45)
+    cos, sin = math.cos(angle), math.sin(angle)
+    outward = np.array([[-sin, -cos], [cos, -sin], [sin, cos], [-cos, sin]]).T  # top, right, bottom, left
+    distances = (quad @ outward).max(axis=0) - pixels @ outward
+    return np.column_stack([distances, np.full(len(pixels), angle)])
+
+
+def decode_rbox(rboxes: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """The (n, 4, 2) rectangles, from their top left vertex, that (n, 5) RBOXes at (n, 2) pixels describe."""
+    top, right, bottom, left, angle = rboxes.astype(float).T
+    along, down = np.array([-left, right, right, -left]), np.array([-top, -top, bottom, bottom])
+    cos, sin = np.cos(angle), np.sin(angle)
+    return pixels[:, None] + np.array([along * cos + down * sin, down * cos - along * sin]).T

@@ -1,0 +1,51 @@
+"""What a Detector needs of a network, and the ONNX Runtime one."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+import numpy as np
+
+from east.errors import InputError
+from east.spec import ModelSpec
+
+SHIPPED_MODELS = {"accurate": Path(__file__).with_name("models") / "accurate.onnx"}
+SPEC_KEY = "east_spec"  # names the ModelSpec in an ONNX file's metadata, and in a checkpoint
+
+
+class Network(ABC):
+    """Computes EAST's maps, and says in `spec` how to read them."""
+
+    spec: ModelSpec
+
+    @abstractmethod
+    def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The (h/4, w/4) score and (h/4, w/4, channels) geometry of RGB bytes whose sides are multiples of 32."""
+
+
+class OnnxNetwork(Network):
+    """A shipped model, by name, or a file from export.py."""
+
+    def __init__(self, model: str | os.PathLike) -> None:
+        # Imported late, to spare scoring and the training readers its start-up time.
+        import onnxruntime
+        from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf
+
+        path = SHIPPED_MODELS.get(str(model), Path(model))
+        if not path.is_file():
+            raise InputError(f"{model}: neither an ONNX file nor a shipped model ({', '.join(SHIPPED_MODELS)})")
+        onnxruntime.disable_telemetry_events()
+        try:
+            self._session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+        except (Fail, InvalidArgument, InvalidProtobuf) as error:
+            raise InputError(f"{path}: cannot be read as an ONNX model ({error})") from error
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        if SPEC_KEY not in metadata:
+            raise InputError(f"{path}: not written by export.py, so its inputs and settings are unknown")
+        self.spec = ModelSpec.from_json(metadata[SPEC_KEY], path)
+
+    def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        score, geometry = self._session.run(["score", "geometry"], {"images": image[None]})
+        return score[0, :, :, 0], geometry[0]

@@ -1,0 +1,53 @@
+"""Writing into a folder without ever replacing a file of the user's."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from pathlib import Path
+from typing import Iterable
+
+from east.errors import InputError
+
+LEDGER = ".east-written"
+
+
+class OutputFolder:
+    """Replaces only what it wrote itself, and only if unchanged since.
+
+    Neither name nor content tells a result `img_1.txt` from a label file, so a ledger keeps a hash of each write.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._ledger = path / LEDGER
+
+    def check(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
+        """Refuse, before anything is written, if one of `names` would replace an input or anyone else's file."""
+        ours = set(self._ledger.read_text().split()) if self._ledger.exists() else set()
+        protected = {path.resolve() for path in inputs}
+        for name in names:
+            target = self.path / name
+            if target.exists() and (target.resolve() in protected or _digest(name, target.read_bytes()) not in ours):
+                raise InputError(
+                    f"{target}: would be overwritten, and may be a label file or other work of yours. "
+                    "Nothing was written: choose another --output_dir"
+                )
+
+    def write(self, name: str, content: bytes) -> None:
+        target = self.path / name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with self._ledger.open("a") as ledger:
+            print(_digest(name, content), file=ledger)
+        write_whole(target, content)
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write a file so that it appears complete or not at all."""
+    partial = path.with_name(f".east-{os.getpid()}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def _digest(name: str, content: bytes) -> str:
+    return hashlib.sha256(os.fsencode(name) + b"\0" + content).hexdigest()

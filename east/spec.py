@@ -1,0 +1,35 @@
+"""What a model must carry with its weights to be run correctly."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+from east.errors import InputError
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """A model's architecture, test size and thresholds. The defaults are argman's, whose files have no record."""
+
+    backbone: str = "resnet_v1_50"
+    geometry: str = "RBOX"
+    text_scale: int = 512  # the greatest distance to an edge that the network can give
+    max_side: int = 2400  # larger images are shrunk to this
+    score_threshold: float = 0.8  # cells above it propose a box
+    nms_threshold: float = 0.2
+    box_threshold: float = 0.1  # the least mean score over a whole box
+    min_confidence: float = 0.0  # the least mean score over a box's shrunk core
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT_VERSION, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str | bytes, source: object) -> ModelSpec:
+        """Read the record found in the file `source`."""
+        record = json.loads(text)
+        if record.pop("format") > FORMAT_VERSION:
+            raise InputError(f"{source}: written by a newer release of this project; upgrade to open it")
+        return cls(**record)

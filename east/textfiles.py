@@ -1,0 +1,54 @@
+"""The text files of a folder or a zip, read the same way from either."""
+
+from __future__ import annotations
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Iterator
+
+from east.errors import InputError
+
+
+@dataclass(frozen=True)
+class TextFile:
+    source: Path  # the folder or zip
+    name: PurePosixPath  # the path within it
+    content: bytes
+
+    @property
+    def path(self) -> Path:
+        return self.source / self.name
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """Each line that is not blank, after its place in the form `file:number`."""
+        for number, raw in enumerate(self.content.splitlines(), 1):
+            try:
+                line = raw.decode("utf-8-sig").strip()
+            except UnicodeDecodeError as error:
+                raise InputError(f"{self}:{number}: not UTF-8 text; save the file as UTF-8") from error
+            if line:
+                yield f"{self}:{number}", line
+
+
+def read_text_files(source: Path) -> list[TextFile]:
+    """Every .txt file in a folder or zip, at any depth, in name order. Hidden files are skipped."""
+    if source.is_dir():
+        names = (path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file())
+        contents = {name: (source / name).read_bytes() for name in names if _is_text(name)}
+    elif source.exists():
+        try:
+            with zipfile.ZipFile(source) as archive:
+                contents = {name: archive.read(name) for name in archive.namelist() if _is_text(name)}
+        except zipfile.BadZipFile as error:
+            raise InputError(f"{source}: neither a folder nor a readable zip ({error})") from error
+    else:
+        raise InputError(f"{source}: no such folder or zip")
+    return [TextFile(source, PurePosixPath(name), contents[name]) for name in sorted(contents)]
+
+
+def _is_text(name: str) -> bool:
+    return name.lower().endswith(".txt") and not any(part.startswith(".") for part in name.split("/"))
