@@ -1,0 +1,199 @@
+"""Training examples: a crop of a labelled image, and the maps that the network should give for it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Callable, NamedTuple, Sequence
+
+import cv2
+import numpy as np
+
+from east.dataset import Sample
+from east.geometry import STRIDE, cells_inside, clockwise, edge_lengths, encode_rbox, shrink
+from training.settings import Settings
+
+RIM_WEIGHT = 0.3
+CUT_WORD_WEIGHT = 0.1
+
+
+class Targets(NamedTuple):
+    """Float32 maps of shape (height, width, channels). The two weights are for model.balanced_loss."""
+
+    score: np.ndarray  # 1 in each word's shrunk core
+    geometry: np.ndarray  # RBOX, in the cores
+    training_mask: np.ndarray  # 0 over don't-care and tiny words
+    score_weight: np.ndarray  # the mask, lowered on the rim between core and outline, where labels are least sure
+    geometry_weight: np.ndarray  # sums to the root of a word's area, so that large words do not drown small ones
+
+
+def draw_targets(
+    im_size: tuple[int, int], quads: np.ndarray, ignored: np.ndarray, min_text_size: int = 10, stride: int = STRIDE
+) -> Targets:
+    """The maps for an image of `im_size` (height, width), with one cell for every `stride` pixels."""
+    shape = (math.ceil(im_size[0] / stride), math.ceil(im_size[1] / stride))
+    score, geometry, mask, in_word, geometry_weight = (np.zeros((*shape, n), np.float32) for n in (1, 5, 1, 1, 1))
+    mask += 1
+    ignored = ignored | (edge_lengths(quads).min(axis=1) < min_text_size)
+    in_view = ((quads.max(axis=1) >= 0) & (quads.min(axis=1) < im_size[::-1])).all(axis=1)
+    for quad, ignore in zip(quads[in_view], ignored[in_view]):
+        whole = cells_inside(quad, shape, stride)
+        rows, columns = core = cells_inside(shrink(quad), shape, stride)
+        in_word[whole] = 1
+        if ignore:
+            mask[whole] = 0
+        score[core] = 1
+        geometry[core] = encode_rbox(quad, np.column_stack([columns, rows]) * stride)
+        is_cut = (quad < 0).any() or (quad > im_size[::-1]).any()
+        geometry_weight[core] = (CUT_WORD_WEIGHT if is_cut else 1) / math.sqrt(max(len(rows), 1))
+    score_weight = mask * np.where(in_word > score, np.float32(RIM_WEIGHT), np.float32(1))
+    return Targets(score, geometry, mask, score_weight, geometry_weight * mask)
+
+
+def generate_rbox(
+    im_size: tuple[int, int], polys: np.ndarray, tags: Sequence[bool] | np.ndarray, min_text_size: int = 10
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """argman's full-size maps: score (h, w), geometry (h, w, 5) and training_mask (h, w). `tags` marks don't-care.
+
+    >>> score, geometry, mask = generate_rbox((64, 128), np.array([[[8, 8], [108, 8], [108, 48], [8, 48]]]), [False])
+    >>> geometry[28, 38].tolist()
+    [20.0, 70.0, 20.0, 30.0, 0.0]
+    """
+    quads = np.array([clockwise(quad) for quad in np.asarray(polys, float)]).reshape(-1, 4, 2)
+    targets = draw_targets(im_size, quads, np.asarray(tags, bool), min_text_size, stride=1)
+    return targets.score[..., 0].astype(np.uint8), targets.geometry, targets.training_mask[..., 0].astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class Crop:
+    image: np.ndarray  # (input_size, input_size, 3) RGB bytes
+    quads: np.ndarray
+    ignored: np.ndarray
+
+
+class Spot(NamedTuple):
+    """A place in a training image."""
+
+    sample: int
+    x: float
+    y: float
+
+
+@dataclass
+class Sampler:
+    """Draws random crops from a data set."""
+
+    samples: Sequence[Sample]
+    settings: Settings
+    hard_negatives: Sequence[Spot]
+    load_image: Callable[[int], np.ndarray]
+
+    def __post_init__(self) -> None:
+        """For a sampler's own preparation."""
+
+    def __call__(self, rng: np.random.Generator) -> Crop:
+        raise NotImplementedError
+
+
+class ArgmanSampler(Sampler):
+    """A window of a rescaled image that cuts no word, padded with black to a square, then shrunk to size."""
+
+    SCALES = (0.5, 1, 2, 3)
+    BACKGROUND_SHARE = 3 / 8
+    WINDOW_TRIES = 50
+
+    def __call__(self, rng: np.random.Generator) -> Crop:
+        while True:  # ends, since a set has a word, and the whole image always serves as that word's window
+            index = int(rng.integers(len(self.samples)))
+            image, words = self.load_image(index), self.samples[index].words
+            scale = rng.choice(self.SCALES)
+            wants_text = rng.random() >= self.BACKGROUND_SHARE
+            low, high, inside = self._window(image, words.quads, wants_text, rng)
+            if inside.any() == wants_text:
+                break
+        size = self.settings.input_size
+        window = image[low[1] : high[1], low[0] : high[0]]
+        width, height = np.maximum(np.rint((high - low) * min(scale, size / (high - low).max())), 1).astype(int)
+        canvas = np.zeros((size, size, 3), np.uint8)
+        canvas[:height, :width] = cv2.resize(window, (int(width), int(height)))
+        return Crop(canvas, (words.quads[inside] - low) * (width, height) / (high - low), words.ignored[inside])
+
+    def _window(
+        self, image: np.ndarray, quads: np.ndarray, wants_text: bool, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The top left and bottom right of a window whose sides pass between the words, and which words are in it."""
+        extent = np.array(image.shape[1::-1])
+        starts, ends = np.clip(quads.min(axis=1), 0, extent), np.clip(quads.max(axis=1), 0, extent)
+        sides = []
+        for axis, length in enumerate(extent):
+            # Lines up to a tenth outside the image land on its border, so that words there are drawn as often.
+            lines = np.clip(np.arange(-(length // 10), length + length // 10 + 1), 0, length)[:, None]
+            clear = lines[~((starts[:, axis] < lines) & (lines < ends[:, axis])).any(axis=1), 0]
+            sides.append(np.sort(rng.choice(clear, (self.WINDOW_TRIES, 2))))
+        for low, high in np.stack(sides, axis=-1):
+            inside = ((low <= starts) & (ends <= high)).all(axis=1)
+            large_enough = (high - low >= np.maximum(self.settings.min_crop_side_ratio * extent, 1)).all()
+            if large_enough and inside.any() == wants_text:
+                return low, high, inside
+        return np.zeros(2, int), extent, np.ones(len(quads), bool)
+
+
+class WordSampler(Sampler):
+    """A turned, stretched and relit window round a readable word, a false detection or any point.
+
+    Little of a street scene is text, so small crops aimed like this teach more per pixel than argman's.
+    """
+
+    SCALE_RANGE = (0.7, 1.75)
+    ROTATION_SIGMA = math.radians(6)
+    ASPECT_SIGMA = 0.12
+    WORD_SHARE = 0.85
+    HARD_NEGATIVE_SHARE = 0.25  # taken from the words' share, once there are any
+
+    def __post_init__(self) -> None:
+        # A crop round one word shows its neighbours too, so even odds for each word would overuse crowded images.
+        odds = np.sqrt([np.count_nonzero(~sample.words.ignored) for sample in self.samples])
+        self._image_odds = odds / odds.sum()
+
+    def __call__(self, rng: np.random.Generator) -> Crop:
+        size = self.settings.input_size
+        spot = self._choose_spot(rng)
+        image, words = self.load_image(spot.sample), self.samples[spot.sample].words
+
+        scale = math.exp(rng.uniform(*np.log(self.SCALE_RANGE)))
+        stretch = math.exp(rng.normal(0, self.ASPECT_SIGMA) / 2)
+        scales = np.array([scale * stretch, scale / stretch])
+        angle = rng.normal(0, self.ROTATION_SIGMA)
+        linear = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]) * scales
+
+        extent = np.array(image.shape[1::-1])
+        reach = size / 2 / scales
+        margin = np.minimum(0.9 * reach, extent / 2)  # keeps the window mostly on the image
+        centre = np.clip((spot.x, spot.y) + rng.uniform(-0.7, 0.7, 2) * reach, margin, extent - margin)
+        shift = size / 2 - linear @ centre
+        # warpAffine counts from the centre of a pixel, and labels from its corner.
+        matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
+        window = cv2.warpAffine(image, matrix, (size, size))
+        return Crop(_relight(window, rng), words.quads @ linear.T + shift, words.ignored)
+
+    def _choose_spot(self, rng: np.random.Generator) -> Spot:
+        draw = rng.random()
+        if self.hard_negatives and draw < self.HARD_NEGATIVE_SHARE:
+            return self.hard_negatives[rng.integers(len(self.hard_negatives))]
+        if draw < self.WORD_SHARE:
+            index = int(rng.choice(len(self.samples), p=self._image_odds))
+            words = self.samples[index].words
+            return Spot(index, *rng.choice(words.quads[~words.ignored]).mean(axis=0))
+        index = int(rng.integers(len(self.samples)))
+        return Spot(index, *rng.uniform(0, self.load_image(index).shape[1::-1]))
+
+
+def _relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Random contrast, brightness and colour cast."""
+    levels = np.arange(256)[:, None, None]
+    contrast, brightness, cast = math.exp(rng.normal(0, 0.2)), rng.normal(0, 15), np.exp(rng.normal(0, 0.05, 3))
+    table = ((levels - 110) * contrast + 110 + brightness) * cast
+    return cv2.LUT(image, np.clip(table, 0, 255).astype(np.uint8))
+
+
+SAMPLERS = {"argman": ArgmanSampler, "words": WordSampler}

@@ -1,0 +1,37 @@
+"""ResNet-50 v1 (He et al. 2015) as slim lays it out: a block strides in its last unit, not its first."""
+
+from __future__ import annotations
+
+from nets.layers import conv_bn
+from nets.tf import slim, tf
+
+# Bottleneck width, units and stride of each block.
+BLOCKS = ((64, 3, 2), (128, 4, 2), (256, 6, 2), (512, 3, 1))
+
+
+def resnet_v1_50(images: tf.Tensor) -> list[tf.Tensor]:
+    """The outputs of the max-pool and of blocks 1, 2 and 4: argman's pool2 to pool5."""
+    with tf.variable_scope("resnet_v1_50"):
+        net = conv_bn(images, 64, 7, "conv1", stride=2)
+        net = pool = slim.max_pool2d(net, 3, stride=2, padding="SAME", scope="pool1")
+        blocks = []
+        for block, (width, units, stride) in enumerate(BLOCKS, 1):
+            for unit in range(1, units + 1):
+                with tf.variable_scope(f"block{block}/unit_{unit}/bottleneck_v1"):
+                    net = _bottleneck(net, width, stride if unit == units else 1)
+            blocks.append(net)
+    return [pool, blocks[0], blocks[1], blocks[3]]
+
+
+def _bottleneck(inputs: tf.Tensor, width: int, stride: int) -> tf.Tensor:
+    channels = 4 * width
+    if int(inputs.shape[-1]) != channels:
+        shortcut = conv_bn(inputs, channels, 1, "shortcut", stride=stride, relu=False)
+    elif stride > 1:
+        shortcut = slim.max_pool2d(inputs, 1, stride=stride, padding="VALID", scope="shortcut")
+    else:
+        shortcut = inputs
+    residual = conv_bn(inputs, width, 1, "conv1")
+    residual = conv_bn(residual, width, 3, "conv2", stride=stride)
+    residual = conv_bn(residual, channels, 1, "conv3", relu=False)
+    return tf.nn.relu(shortcut + residual)

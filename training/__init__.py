@@ -1,0 +1,1 @@
+"""The parts of a training run. multigpu_train.py puts them together."""

@@ -1,0 +1,69 @@
+"""Static int8 quantisation of an exported model."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import Sequence
+
+import numpy as np
+import onnx
+import onnxruntime
+from onnxruntime import quantization
+
+import model
+from east.dataset import is_held_out
+from east.detector import resize_for_network
+from east.images import find_images, read_image
+from training.settings import SETTINGS_FILE, Settings
+
+CALIBRATION_IMAGES = 32
+CALIBRATION_SIDE = 1280
+DEMO_IMAGES = Path(__file__).resolve().parent.parent / "demo_images"
+
+
+def calibration_images(folder: Path | None, run: Path) -> list[Path]:
+    """An even spread of the images in `folder`, else of those that the run trained on, else of the demo's."""
+    if folder is None and (run / SETTINGS_FILE).exists():
+        trained_on = Path(Settings().updated_from(run / SETTINGS_FILE).training_data_path)
+        folder = trained_on if trained_on.exists() else None
+    folder = folder or DEMO_IMAGES
+    images = find_images(folder)
+    images = [image for image in images if not is_held_out(image)] or images
+    images = images[:: max(1, len(images) // CALIBRATION_IMAGES)][:CALIBRATION_IMAGES]
+    print(f"Calibrating on {len(images)} images from {folder}")
+    return images
+
+
+class _Feeds(quantization.CalibrationDataReader):
+    def __init__(self, images: Sequence[Path]) -> None:
+        self._feeds = ({"images": resize_for_network(read_image(path), CALIBRATION_SIDE)[None]} for path in images)
+
+    def get_next(self) -> dict[str, np.ndarray] | None:
+        return next(self._feeds, None)
+
+
+def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as scratch:
+        folded, quantised = f"{scratch}/folded.onnx", f"{scratch}/int8.onnx"
+        # Only constant weights can be quantised, so batch norm's arithmetic on them is done first.
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath = folded
+        onnxruntime.InferenceSession(exported.SerializeToString(), options, providers=["CPUExecutionProvider"])
+
+        # The heads stay in float: 256 levels are too few for a distance.
+        heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (model.SCORE_HEAD, model.DISTANCE_HEAD, model.ANGLE_HEAD)]
+        in_heads = [node.name for node in onnx.load(folded).graph.node if any(head in node.name for head in heads)]
+        quantization.quantize_static(
+            folded,
+            quantised,
+            _Feeds(images),
+            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
+            nodes_to_exclude=in_heads,
+            per_channel=True,
+            reduce_range=True,  # 8-bit weights overflow, silently, on x86 CPUs without VNNI
+            activation_type=quantization.QuantType.QUInt8,
+            weight_type=quantization.QuantType.QInt8,
+        )
+        return onnx.load(quantised)

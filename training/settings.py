@@ -1,0 +1,145 @@
+"""A run's settings. Later sources win: argman's defaults, a resumed run's own, a recipe, then flags."""
+
+from __future__ import annotations
+
+import argparse
+import json
+from dataclasses import asdict, dataclass, field, fields, replace
+from pathlib import Path
+from typing import Any, Callable, Sequence
+
+import tomli
+
+from east.decoding import GEOMETRY_DECODERS
+from east.errors import InputError
+from east.flags import add_switch, gpu_list
+from east.spec import ModelSpec
+
+RECIPES = Path(__file__).resolve().parent.parent / "recipes"
+SETTINGS_FILE = "settings.toml"
+
+POSITIVE = (lambda value: 0 < value < float("inf"), "above 0")
+NOT_NEGATIVE = (lambda value: 0 <= value < float("inf"), "0 or more")
+SHARE = (lambda value: 0 <= value <= 1, "from 0 to 1")
+
+
+def _one_of(*choices: str) -> tuple[Callable[[Any], bool], str]:
+    return (lambda value: value in choices, f"one of {', '.join(choices)}")
+
+
+def _setting(default: Any, help: str, rule: tuple[Callable[[Any], bool], str] | None = None) -> Any:
+    return field(default=default, metadata={"help": help, "rule": rule})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Every flag of multigpu_train.py that a recipe can set. The defaults are argman's recipe."""
+
+    training_data_path: str = _setting("", "folder of training images")
+    gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images")
+    pretrained_model_path: str = _setting("imagenet", "slim or EAST checkpoint to start from, 'imagenet' or 'none'")
+
+    geometry: str = _setting("RBOX", "how boxes are described", _one_of(*GEOMETRY_DECODERS))
+    text_scale: int = _setting(ModelSpec.text_scale, "greatest distance from a pixel to its word's edge", POSITIVE)
+    score_threshold: float = _setting(ModelSpec.score_threshold, "saved with the model: see eval.py", SHARE)
+    min_confidence: float = _setting(ModelSpec.min_confidence, "saved with the model: see eval.py", SHARE)
+
+    sampling: str = _setting("argman", "how crops are chosen", _one_of("argman", "words"))
+    input_size: int = _setting(512, "side of a crop", (lambda side: side > 0 and side % 32 == 0, "a multiple of 32"))
+    batch_size_per_gpu: int = _setting(14, "crops for each tower", POSITIVE)
+    min_text_size: int = _setting(10, "words with a shorter side are not learnt from", NOT_NEGATIVE)
+    min_crop_side_ratio: float = _setting(0.1, "least side of argman's crops, over the image's", SHARE)
+    mine_steps: int = _setting(0, "steps between searches for hard negatives; 0 for none", NOT_NEGATIVE)
+    seed: int = _setting(0, "seeds the crops and the starting weights", NOT_NEGATIVE)
+
+    loss: str = _setting("argman", "see model.py", _one_of("argman", "balanced"))
+    max_steps: int = _setting(100000, "the run's total steps", POSITIVE)
+    learning_rate: float = _setting(1e-4, "Adam's peak learning rate", POSITIVE)
+    schedule: str = _setting("staircase", "how the learning rate falls", _one_of("staircase", "linear"))
+    warmup_steps: int = _setting(0, "steps over which the learning rate rises", NOT_NEGATIVE)
+    backbone_rate: float = _setting(1.0, "the backbone's share of the learning rate", POSITIVE)
+    freeze_stem: bool = _setting(False, "do not train the backbone's first convolution")
+    freeze_backbone_statistics: bool = _setting(False, "keep the backbone's pretrained batch-norm statistics")
+    start_heads_at_prior: bool = _setting(False, "start new heads at 'background' and a typical word's size")
+    weight_decay: float = _setting(1e-5, "L2 penalty on convolution weights", NOT_NEGATIVE)
+    max_gradient_norm: float = _setting(0.0, "clip gradients to this norm; 0 for no clipping", NOT_NEGATIVE)
+    moving_average_decay: float = _setting(0.997, "decay of the averaged weights, which detection uses", SHARE)
+    batch_norm_decay: float = _setting(0.997, "decay of batch-norm statistics", SHARE)
+
+    gpu_list: str = _setting("0", "GPUs to train on, such as 0,1; the CPU is used where there is none")
+    bfloat16: bool = _setting(False, "compute in bfloat16 where the CPU and TensorFlow can")
+    num_readers: int = _setting(16, "most processes that make batches; never more than there are cores", NOT_NEGATIVE)
+    image_cache_mb: int = _setting(1024, "memory for decoded images, over all readers", NOT_NEGATIVE)
+
+    save_checkpoint_steps: int = _setting(1000, "steps between checkpoints", POSITIVE)
+    save_summary_steps: int = _setting(100, "steps between TensorBoard summaries", POSITIVE)
+    validate_steps: int = _setting(1000, "steps between validations; 0 trains on every image instead", NOT_NEGATIVE)
+
+    @property
+    def spec(self) -> ModelSpec:
+        shared = {setting.name for setting in fields(ModelSpec)} & {setting.name for setting in fields(self)}
+        return ModelSpec(**{name: getattr(self, name) for name in shared})
+
+    def updated(self, values: dict[str, Any], source: object) -> Settings:
+        """A copy with `values` in place, each checked. An error names `source`."""
+        known = {setting.name: setting for setting in fields(self)}
+        for name, value in values.items():
+            if name not in known:
+                raise InputError(f"{source}: there is no setting called {name}")
+            kind, rule = type(known[name].default), known[name].metadata["rule"]
+            if type(value) is not kind and (type(value), kind) != (int, float):
+                raise InputError(f"{source}: {name} must be of type {kind.__name__}, not {value!r}")
+            if rule and not rule[0](value):
+                raise InputError(f"{source}: {name} must be {rule[1]}, not {value!r}")
+        return replace(self, **values)
+
+    def updated_from(self, path: Path) -> Settings:
+        try:
+            return self.updated(tomli.loads(path.read_text("utf-8-sig")), path)
+        except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def to_toml(self) -> str:
+        return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in asdict(self).items())
+
+
+def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Settings, Path, bool]:
+    """The resolved settings, the run's folder, and whether to resume the run in it."""
+    parser = argparse.ArgumentParser(description=description, argument_default=argparse.SUPPRESS, allow_abbrev=False)
+    parser.add_argument("--checkpoint_path", type=Path, default=Path("runs/east"), help="the run's folder (runs/east)")
+    add_switch(parser, "--restore", "go on with the run in that folder, with its settings")
+    parser.add_argument("--recipe", help=f"a TOML file of settings, or one of: {', '.join(_recipe_names())}")
+    for setting in fields(Settings):
+        rule = setting.metadata["rule"]
+        text = setting.metadata["help"] + (f"; {rule[1]}" if rule else "") + f" (default: {setting.default!r})"
+        if isinstance(setting.default, bool):
+            add_switch(parser, f"--{setting.name}", text)
+        else:
+            parser.add_argument(f"--{setting.name}", type=type(setting.default), help=text, metavar="")
+    flags = vars(parser.parse_args(argv))
+    folder, restore, recipe = flags.pop("checkpoint_path"), flags.pop("restore", False), flags.pop("recipe", None)
+
+    settings = Settings()
+    if restore and (folder / SETTINGS_FILE).exists():
+        settings = settings.updated_from(folder / SETTINGS_FILE)
+    if recipe:
+        settings = settings.updated_from(_find_recipe(recipe))
+    settings = settings.updated(flags, "the command line")
+
+    gpu_list(settings.gpu_list)
+    if not settings.training_data_path:
+        raise InputError("name the folder of training images with --training_data_path")
+    if settings.mine_steps and settings.sampling != "words":
+        raise InputError("only --sampling=words uses hard negatives: choose it, or set --mine_steps=0")
+    return settings, folder, restore
+
+
+def _recipe_names() -> list[str]:
+    return sorted(path.stem for path in RECIPES.glob("*.toml"))
+
+
+def _find_recipe(name: str) -> Path:
+    path = RECIPES / f"{name}.toml" if name in _recipe_names() else Path(name)
+    if not path.is_file():
+        raise InputError(f"--recipe={name}: neither a file nor one of {', '.join(_recipe_names())}")
+    return path
