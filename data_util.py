@@ -28,7 +28,9 @@ class Batch(NamedTuple):
 class BatchMaker:
     """Makes the batch for any step. Each has a seed of its own, so no two workers ever draw the same crops."""
 
-    def __init__(self, samples: Sequence[Sample], settings: Settings, size: int, hard_negatives: Sequence[Spot]) -> None:
+    def __init__(
+        self, samples: Sequence[Sample], settings: Settings, size: int, hard_negatives: Sequence[Spot]
+    ) -> None:
         self._samples, self._settings, self._size = samples, settings, size
         self._sampler = SAMPLERS[settings.sampling](samples, settings, hard_negatives, self._load_image)
         self._cache: dict[int, np.ndarray] = {}

@@ -179,7 +179,7 @@ class WordSampler(Sampler):
     def _choose_spot(self, rng: np.random.Generator) -> Spot:
         draw = rng.random()
         if self.hard_negatives and draw < self.HARD_NEGATIVE_SHARE:
-            return self.hard_negatives[rng.integers(len(self.hard_negatives))]
+            return self.hard_negatives[int(rng.integers(len(self.hard_negatives)))]
         if draw < self.WORD_SHARE:
             index = int(rng.choice(len(self.samples), p=self._image_odds))
             words = self.samples[index].words

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Iterator, Sequence
+from typing import TYPE_CHECKING, Generator, Sequence
 
 from tqdm import tqdm
 
@@ -27,7 +28,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     settings, folder, restore = parse_flags(argv, __doc__)
     run_folder.check_usable(folder, restore)
     training, validation = load_data(settings)
+    with run_folder.exclusive(folder):
+        train(settings, folder, training, validation)
 
+
+def train(settings: Settings, folder: Path, training: Sequence[Sample], validation: Sequence[Sample]) -> None:
     # TensorFlow loads only now: bad input is refused at once, and the readers, which import this file, stay small.
     from training.devices import choose_devices
     from training.summaries import Board
@@ -47,7 +52,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     print(f"Batches of {trainer.batch_size} on {', '.join(devices)}, in {trainer.dtype.name}.", flush=True)
 
     board = Board(str(folder))
-    progress = tqdm(total=settings.max_steps, initial=trainer.step, unit="step", smoothing=0.02, mininterval=1)
+    redraw_seconds = 1 if sys.stderr.isatty() else 60  # a log file keeps every redraw
+    progress = tqdm(total=settings.max_steps, initial=trainer.step, unit="step", mininterval=redraw_seconds)
     losses = []
 
     def due(interval: int) -> bool:
@@ -85,14 +91,15 @@ def load_data(settings: Settings) -> tuple[list[Sample], list[Sample]]:
     return training, validation
 
 
-def batches(trainer: Trainer, samples: Sequence[Sample], folder: Path) -> Iterator[Batch]:
+def batches(trainer: Trainer, samples: Sequence[Sample], folder: Path) -> Generator[Batch, None, None]:
     """The rest of the run's batches. After each search for hard negatives, the readers start again with them."""
     settings = replace(trainer.settings, num_readers=min(trainer.settings.num_readers, os.cpu_count() or 1))
     stage = settings.mine_steps or settings.max_steps
     hard_negatives: list[Spot] = []
     for first in range(0, settings.max_steps, stage):
         if first:
-            hard_negatives += mine_hard_negatives(Detector(trainer.network), samples, folder, first)
+            path = folder / f"hard_negatives-{first}.json"
+            hard_negatives += mine_hard_negatives(Detector(trainer.network), samples, path, reuse=first < trainer.step)
         steps = range(max(first, trainer.step), min(first + stage, settings.max_steps))
         if steps:
             maker = BatchMaker(samples, settings, trainer.batch_size, hard_negatives)

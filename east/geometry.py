@@ -1,10 +1,10 @@
 """Quads and rotated boxes. Every module keeps to these coordinates:
 
-    +--> x          0 ------ top ------ 1      A quad is four (x, y) vertices, clockwise on screen.
-    |               |         |         |      An RBOX is a pixel's distances to the top, right, bottom and left
-    v y           left ---- pixel --- right    edge, then the box's angle: radians within ±π/4, anticlockwise
-                    |         |         |      on screen. Map cell (row i, column j) stands for the input pixel
-                    3 ----- bottom ---- 2      (STRIDE * j, STRIDE * i).
++--> x          0 ------ top ------ 1      A quad is four (x, y) vertices, clockwise on screen.
+|               |         |         |      An RBOX is a pixel's distances to the top, right, bottom and left
+v y           left ---- pixel --- right    edge, then the box's angle: radians within ±π/4, anticlockwise
+                |         |         |      on screen. Map cell (row i, column j) stands for the input pixel
+                3 ----- bottom ---- 2      (STRIDE * j, STRIDE * i).
 """
 
 from __future__ import annotations

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Sequence
+from typing import NamedTuple, Sequence
 
 import numpy as np
 
@@ -16,11 +16,19 @@ DONT_CARE = "###"
 MAX_COORDINATE = 1e6
 
 _MLT_SCRIPTS = "Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols"
-# What follows the eight coordinates in each format, from the strictest to the one that fits anything.
+
+
+class Format(NamedTuple):
+    """Patterns for what follows a line's eight coordinates."""
+
+    sign: str  # what gives the format away, which `1,200` alone does not
+    fields: str  # how to read it
+
+
 FORMATS = {
-    "rctw": re.compile(r'(?P<difficult>[01])\s*,\s*"(?P<text>.*)"'),
-    "mlt": re.compile(rf"(?:{_MLT_SCRIPTS})\s*,\s*(?P<text>.*)", re.IGNORECASE),
-    "icdar2015": re.compile(r"(?P<text>.*)"),
+    "rctw": Format(r"[01] *, *\D", r'(?P<difficult>[01]) *, *(?P<quote>"?)(?P<text>.*)(?P=quote)'),
+    "mlt": Format(rf"(?i)({_MLT_SCRIPTS}) *,", r"[A-Za-z]+ *, *(?P<text>.*)"),
+    "icdar2015": Format("", r"(?P<text>.*)"),
 }
 
 
@@ -48,23 +56,23 @@ def parse_quad(line: str, place: str) -> tuple[np.ndarray, str]:
 def parse_labels(files: Sequence[TextFile]) -> list[Words]:
     """The words in each file of one data set.
 
-    The format is the strictest that most of the set's lines fit: one line alone can be ambiguous, as `Latin,jazz` is.
+    The format is the first that most of the set's lines fit: one line alone can be ambiguous, as `Latin,jazz` is.
     """
     parsed = [[(place, *parse_quad(line, place)) for place, line in file.lines()] for file in files]
     tails = [tail for lines in parsed for _, _, tail in lines]
-    fitting = (name for name, form in FORMATS.items() if 2 * sum(bool(form.fullmatch(t)) for t in tails) > len(tails))
-    format_name = next(fitting, "icdar2015")
+    votes = {name: sum(bool(re.match(form.sign, tail)) for tail in tails) for name, form in FORMATS.items()}
+    format_name = next(name for name in FORMATS if votes[name] > len(tails) / 2 or name == "icdar2015")
     return [_words(lines, format_name) for lines in parsed]
 
 
 def _words(lines: Sequence[tuple[str, np.ndarray, str]], format_name: str) -> Words:
     quads, ignored, texts = [], [], []
     for place, quad, tail in lines:
-        match = FORMATS[format_name].fullmatch(tail)
+        match = re.fullmatch(FORMATS[format_name].fields, tail)
         if not match:
             raise InputError(f"{place}: the other labels are in {format_name} format, which {tail[:80]!r} does not fit")
         quads.append(quad)
-        # Spreadsheets and CSV writers put quotes round the mark.
-        ignored.append(match["text"].strip('"') == DONT_CARE or match.groupdict().get("difficult") == "1")
+        # Spreadsheets and CSV writers put quotes round the mark, and pad its row with commas.
+        ignored.append(match["text"].strip('", ') == DONT_CARE or match.groupdict().get("difficult") == "1")
         texts.append(match["text"])
     return Words(np.array(quads).reshape(-1, 4, 2), np.array(ignored, bool), tuple(texts))

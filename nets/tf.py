@@ -4,6 +4,7 @@ import os
 import warnings
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")  # failures still arrive as exceptions
+warnings.filterwarnings("ignore", "`layer.apply` is deprecated")  # slim calls it
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", FutureWarning)

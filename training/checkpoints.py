@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Iterable, Mapping
+from typing import Any, Iterable, Mapping
 
 import numpy as np
 
@@ -41,7 +41,7 @@ class Checkpoint:
             values[name] = self._read(name + AVERAGE_SUFFIX if averaged and name + AVERAGE_SUFFIX in self else name)
         return values
 
-    def _read(self, name: str) -> np.ndarray:
+    def _read(self, name: str) -> Any:
         try:
             return self._reader.get_tensor(name)
         except (tf.errors.OpError, IndexError, RuntimeError) as error:

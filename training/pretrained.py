@@ -81,5 +81,6 @@ def _head_priors(text_scale: int) -> dict[str, np.ndarray]:
     weights = {}
     for head, outputs in shares.items():
         weights[f"{model.MERGE_SCOPE}/{head}/biases"] = np.array([math.log(p / (1 - p)) for p in outputs])
-        weights[f"{model.MERGE_SCOPE}/{head}/weights"] = np.zeros((1, 1, model.MERGE_CHANNELS[-1], len(outputs)))
+        if head != model.SCORE_HEAD:
+            weights[f"{model.MERGE_SCOPE}/{head}/weights"] = np.zeros((1, 1, model.MERGE_CHANNELS[-1], len(outputs)))
     return weights

@@ -8,8 +8,8 @@ from typing import Sequence
 
 import numpy as np
 import onnx
-import onnxruntime
 from onnxruntime import quantization
+from onnxruntime.quantization.shape_inference import quant_pre_process
 
 import model
 from east.dataset import is_held_out
@@ -47,10 +47,8 @@ def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelPro
     with tempfile.TemporaryDirectory() as scratch:
         folded, quantised = f"{scratch}/folded.onnx", f"{scratch}/int8.onnx"
         # Only constant weights can be quantised, so batch norm's arithmetic on them is done first.
-        options = onnxruntime.SessionOptions()
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
-        options.optimized_model_filepath = folded
-        onnxruntime.InferenceSession(exported.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        onnx.save(exported, f"{scratch}/float.onnx")
+        quant_pre_process(f"{scratch}/float.onnx", folded, skip_symbolic_shape=True)
 
         # The heads stay in float: 256 levels are too few for a distance.
         heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (model.SCORE_HEAD, model.DISTANCE_HEAD, model.ANGLE_HEAD)]
@@ -66,4 +64,8 @@ def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelPro
             activation_type=quantization.QuantType.QUInt8,
             weight_type=quantization.QuantType.QInt8,
         )
-        return onnx.load(quantised)
+        result = onnx.load(quantised)
+    # ONNX Runtime declares all of its private operator sets, at versions that its older releases refuse.
+    del result.opset_import[:]
+    result.opset_import.extend(opset for opset in exported.opset_import if not opset.domain)
+    return result

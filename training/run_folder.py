@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Iterator
+
+from filelock import FileLock, Timeout
 
 from east.errors import InputError
+from east.output_folder import write_whole
 from training.settings import SETTINGS_FILE, Settings
 
 CHECKPOINT_NAME = "model.ckpt"
@@ -43,6 +48,16 @@ def check_usable(folder: Path, restore: bool) -> None:
         raise InputError(f"{folder}: no run to restore in this folder. Leave out --restore to start one")
 
 
-def save_settings(folder: Path, settings: Settings) -> None:
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Make the folder and hold it, as two runs at once would replace each other's checkpoints."""
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / SETTINGS_FILE).write_text(settings.to_toml(), "utf-8")
+    try:
+        with FileLock(folder / ".lock", timeout=0):
+            yield
+    except Timeout as error:
+        raise InputError(f"{folder}: another run is training in this folder now") from error
+
+
+def save_settings(folder: Path, settings: Settings) -> None:
+    write_whole(folder / SETTINGS_FILE, settings.to_toml().encode())

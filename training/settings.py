@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Callable, Sequence
@@ -124,6 +125,8 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
         settings = settings.updated_from(folder / SETTINGS_FILE)
     if recipe:
         settings = settings.updated_from(_find_recipe(recipe))
+    # Absolute, so that resuming and exporting find the data from any working directory.
+    flags.update({name: os.path.abspath(flags[name]) for name in ("training_data_path", "gt_path") if flags.get(name)})
     settings = settings.updated(flags, "the command line")
 
     gpu_list(settings.gpu_list)

@@ -108,7 +108,7 @@ class Trainer:
 
     def train_on(self, batch: Batch, with_summary: bool = False) -> tuple[float, bytes | None]:
         """Take one step. Gives the batch's loss before it, and a TensorBoard summary if asked."""
-        fetches = [self._update, self._loss, self._summary if with_summary else []]
+        fetches: list[Any] = [self._update, self._loss, self._summary if with_summary else []]
         _, loss, summary = self.session.run(fetches, self.feed(batch))
         self.step += 1
         if not np.isfinite(loss):
@@ -116,4 +116,5 @@ class Trainer:
         return float(loss), summary or None
 
     def save(self, folder: Path) -> str:
-        return self._saver.save(self.session, str(folder / CHECKPOINT_NAME), self.step, write_meta_graph=False)
+        with self.session.graph.as_default():
+            return self._saver.save(self.session, str(folder / CHECKPOINT_NAME), self.step, write_meta_graph=False)

@@ -22,10 +22,9 @@ def validate(detector: Detector, samples: Sequence[Sample]) -> Score:
     return sum((score_image(sample.words, quads) for sample, quads in zip(samples, found)), Score())
 
 
-def mine_hard_negatives(detector: Detector, samples: Sequence[Sample], folder: Path, step: int) -> list[Spot]:
-    """The centres of the false detections at `step`. They are kept in the run's folder, for --restore."""
-    path = folder / f"hard_negatives-{step}.json"
-    if not path.exists():
+def mine_hard_negatives(detector: Detector, samples: Sequence[Sample], path: Path, reuse: bool) -> list[Spot]:
+    """The centres of the false detections. They are kept in `path`, for a resumed run to `reuse`."""
+    if not (reuse and path.exists()):
         spots = []
         for index, quads in enumerate(_detect(detector, samples, "mining hard negatives")):
             _, false = match(samples[index].words, quads)

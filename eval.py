@@ -1,0 +1,40 @@
+"""Detect text in a folder of images, with a checkpoint, an ONNX file or the shipped model, and score it if asked."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Sequence
+
+from east.errors import run_command
+from east.folder import add_folder_flags, detect_folder
+from east.network import SHIPPED_MODELS, Network, OnnxNetwork
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--test_data_path", type=Path, required=True, help="an image, or a folder of them")
+    parser.add_argument(
+        "--checkpoint_path",
+        default="accurate",
+        help="a run's folder, one checkpoint in it, or an ONNX file (default: accurate, the shipped model)",
+    )
+    parser.add_argument("--gpu_list", default="0", help="a checkpoint runs on the first of these GPUs, or on the CPU")
+    add_folder_flags(parser)
+    flags = parser.parse_args(argv)
+    detect_folder(flags.test_data_path, flags, lambda: load_network(flags.checkpoint_path, flags.gpu_list))
+
+
+def load_network(model: str, gpus: str) -> Network:
+    if model in SHIPPED_MODELS or model.lower().endswith(".onnx"):
+        return OnnxNetwork(model)
+    # TensorFlow takes seconds to load, so only checkpoints pay for it.
+    from training.devices import choose_devices
+    from training.inference import TensorFlowNetwork
+
+    choose_devices(gpus)
+    return TensorFlowNetwork.from_checkpoint(Path(model))
+
+
+if __name__ == "__main__":
+    run_command(main)
