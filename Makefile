@@ -1,0 +1,38 @@
+# `make demo` and `make test` set up $(VENV) by themselves. PYTHON= and VENV= override the choices.
+VENV ?= .venv
+
+# Python 3.7 is the last with TensorFlow 1.15, which has no wheels for Arm.
+PYTHON ?= $(shell \
+	for python in python3.7 "$$(pyenv root 2>/dev/null || echo ~/.pyenv)"/versions/3.7*/bin/python; do \
+		"$$python" -c 'import platform, sys; sys.exit(platform.machine() != "x86_64")' 2>/dev/null \
+			&& echo "$$python" && exit; \
+	done; echo python3)
+
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint setup
+
+demo: setup
+	$(BIN)/python eval.py --test_data_path=demo_images --output_dir=output/demo
+
+test: setup
+	$(BIN)/python -m pytest
+
+lint: setup
+	$(BIN)/python -m pip install --quiet ruff mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: $(VENV)/.built
+	@echo "Using $$($(BIN)/python --version) with TensorFlow $$(cat $(VENV)/.installed) in $(VENV)"
+
+$(VENV)/.installed: requirements.txt
+	test -x $(BIN)/pip || "$(PYTHON)" -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --upgrade pip
+	$(BIN)/python -m pip install --quiet --prefer-binary -r requirements.txt
+	$(BIN)/python -m pip list --format=freeze | sed -n 's/^tensorflow==//p' > $@
+
+$(VENV)/.built: $(VENV)/.installed pyproject.toml lanms/CMakeLists.txt lanms/lanms.cpp
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@

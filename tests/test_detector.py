@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from helpers import ROOT, rectangle, vertex_error
+from PIL import Image
+
+from east import Detector, InputError
+from east.dataset import load_samples, split_validation
+from east.decoding import decode
+from east.detector import resize_for_network
+from east.images import read_image
+from east.network import Network
+from east.spec import ModelSpec
+from icdar import draw_targets
+from training.validation import validate
+
+
+class Oracle(Network):
+    """Gives the true maps of some quads."""
+
+    spec = ModelSpec()
+
+    def __init__(self, *quads):
+        self.quads = np.array(quads)
+
+    def __call__(self, image):
+        targets = draw_targets(image.shape[:2], self.quads, np.zeros(len(self.quads), bool))
+        return targets.score[..., 0], targets.geometry
+
+
+@pytest.mark.parametrize(
+    "size, expected",
+    [((720, 1280), (704, 1280)), ((721, 752), (736, 736)), ((1, 47), (32, 32)), ((3000, 4800), (1504, 2400))],
+)
+def test_sides_go_to_the_nearest_multiple_of_32(size, expected):
+    assert resize_for_network(np.zeros((*size, 3), np.uint8), 2400).shape[:2] == expected
+
+
+def test_boxes_are_in_the_original_pixels():
+    quad = rectangle(600, 600, 200, 40, 12)
+    (found,) = Detector(Oracle(quad))(np.zeros((720, 1280, 3), np.uint8)).quads
+    assert vertex_error(found, quad * (1, 720 / 704)) < 0.01
+
+
+def test_each_box_keeps_its_own_confidence():
+    quads = [rectangle(100, 30, 180, 40), rectangle(100, 90, 40, 20), rectangle(100, 150, 80, 30)]
+    score, geometry = Oracle(*quads)(np.zeros((192, 224)))
+    score *= np.repeat([0.85, 0.99, 0.92], 16)[:, None]
+    found = decode(score, geometry, ModelSpec())
+    assert found.scores == pytest.approx([0.99, 0.92, 0.85], abs=0.001)
+    assert found.quads.mean(axis=1)[:, 1] == pytest.approx([90, 150, 30])
+    assert len(decode(score, geometry, ModelSpec(min_confidence=0.9))) == 2
+
+
+def test_a_box_that_the_score_map_does_not_support_is_dropped():
+    score, geometry = Oracle(rectangle(100, 50, 160, 60))(np.zeros((96, 192)))
+    lone = np.zeros_like(score)
+    lone[12, 25] = 1
+    assert (len(decode(score, geometry, ModelSpec())), len(decode(lone, geometry, ModelSpec()))) == (1, 0)
+
+
+@pytest.mark.parametrize("image", [np.zeros((9, 9), np.uint8), np.zeros((9, 9, 3)), np.zeros((0, 9, 3), np.uint8)])
+def test_other_arrays_are_refused(image):
+    with pytest.raises(InputError, match="uint8 RGB"):
+        Detector(Oracle())(image)
+
+
+def test_files_that_are_no_model_are_named(tmp_path):
+    (tmp_path / "empty.onnx").touch()
+    (tmp_path / "text.onnx").write_text("a pointer to a model, not the model")
+    for name in ("empty.onnx", "text.onnx", "missing.onnx"):
+        with pytest.raises(InputError, match=name):
+            Detector(tmp_path / name)
+
+
+def test_a_newer_format_is_refused():
+    with pytest.raises(InputError, match=r"m\.onnx: .*newer release"):
+        ModelSpec.from_json('{"format": 2, "unknown": 1}', "m.onnx")
+
+
+def test_images_read_as_a_viewer_shows_them(tmp_path):
+    grey = np.array([[0, 255, 255], [255, 0, 255]], np.uint8)
+    exif = Image.Exif()
+    exif[0x0112] = 6  # stored turned a quarter anticlockwise
+    Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.png", exif=exif)
+    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    Image.fromarray(np.dstack([0 * grey] * 3 + [255 - grey])).save(tmp_path / "clear.png")
+    for name in ("turned.png", "deep.png", "clear.png"):
+        np.testing.assert_array_equal(read_image(tmp_path / name), np.dstack([grey] * 3))
+
+
+def test_the_shipped_model_reads_the_demo():
+    detector = Detector()
+    assert validate(detector, load_samples(ROOT / "demo_images")).f1 > 0.9
+    found = detector(str(ROOT / "demo_images/shop_fronts.jpg"))
+    assert ((found.scores > 0) & (found.scores <= 1)).all()
+    assert detector(np.full((1, 1, 3), 255, np.uint8)).quads.shape == (0, 4, 2)
+
+
+def test_the_shipped_model_on_real_photos(shared):
+    samples = load_samples(shared / "data/icdar2015/train_images", shared / "data/icdar2015/train_gt")
+    assert validate(Detector(), split_validation(samples)[1]).f1 > 0.75

@@ -1,0 +1,54 @@
+import itertools
+
+import numpy as np
+import pytest
+import shapely
+from helpers import rectangle, vertex_error
+
+from east.geometry import cells_inside, clockwise, decode_rbox, encode_rbox, shrink, signed_area
+
+
+def random_quad(seed):
+    rng = np.random.RandomState(seed)
+    return rectangle(*rng.uniform(0, 120, 2), *rng.uniform(30, 90, 2), rng.uniform(0, 360)) + rng.uniform(-7, 7, (4, 2))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_every_vertex_order_is_put_right(seed):
+    quad = random_quad(seed)
+    for order in itertools.permutations(range(4)):
+        repaired = clockwise(quad[list(order)])
+        assert vertex_error(repaired, quad) == 0
+        assert (repaired[0] == quad[order[0]]).all()
+
+
+def test_a_dented_quad_keeps_its_shape():
+    dart = np.array([[0, 0], [10, 5], [0, 10], [4, 5]])
+    np.testing.assert_array_equal(clockwise(dart), dart)
+
+
+def test_shrinking_a_rectangle_takes_three_tenths_of_its_height_from_each_side():
+    np.testing.assert_allclose(shrink(rectangle(0, 0, 100, 20, 30)), rectangle(0, 0, 88, 8, 30), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_cells_inside_agrees_with_shapely(seed):
+    quad, inside = random_quad(seed), np.zeros((25, 30), bool)
+    inside[cells_inside(quad, inside.shape)] = True
+    rows, columns = np.indices(inside.shape)
+    np.testing.assert_array_equal(inside, shapely.contains_xy(shapely.Polygon(quad), 4 * columns, 4 * rows))
+
+
+def test_rbox_is_top_right_bottom_left_then_an_anticlockwise_angle():
+    rising_to_the_right = np.array([[0.0, 30], [80, -30], [92, -14], [12, 46]])
+    rbox = encode_rbox(rising_to_the_right, np.array([[11, 28]]))
+    np.testing.assert_allclose(rbox, [[5, 90, 15, 10, np.arctan2(3, 4)]], atol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_rbox_of_a_skewed_quad_is_its_least_rectangle(seed):
+    quad = random_quad(seed)
+    pixel = quad.mean(axis=0, keepdims=True)
+    box = decode_rbox(encode_rbox(quad, pixel), pixel)[0]
+    assert signed_area(box) == pytest.approx(shapely.Polygon(quad).minimum_rotated_rectangle.area, rel=1e-4)
+    assert shapely.Polygon(box).buffer(1e-6).contains(shapely.Polygon(quad))

@@ -1,0 +1,125 @@
+import json
+import shutil
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pytest
+from helpers import rectangle, vertex_error
+
+from east import InputError
+from east.dataset import Sample, load_samples, split_validation
+from east.labels import parse_labels
+from east.textfiles import TextFile
+
+BOX = "10,10,110,10,110,40,10,40"
+
+
+def parse(*contents):
+    encoded = [content if isinstance(content, bytes) else content.encode() for content in contents]
+    return parse_labels([TextFile(Path("labels"), PurePosixPath("gt.txt"), content) for content in encoded])
+
+
+@pytest.mark.parametrize(
+    "tails, texts, ignored",
+    [
+        (["$5,000", "###", '"Open', "*"], ["$5,000", "###", '"Open', "*"], [0, 1, 0, 0]),
+        (["5,000", "###,"], ["5,000", "###,"], [0, 1]),
+        (["0,exit", "1,far", "0,24"], ["exit", "far", "24"], [0, 1, 0]),
+        (["1,200", "0,5"], ["1,200", "0,5"], [0, 0]),
+        (["Latin,jazz", "band", '"###"'], ["Latin,jazz", "band", '"###"'], [0, 0, 1]),
+        (["Latin,a, b", "None,###", "Arabic,مرحبا"], ["a, b", "###", "مرحبا"], [0, 1, 0]),
+        (['0,"海港,路"', '1,"小字"', '0,"###"'], ["海港,路", "小字", "###"], [0, 1, 1]),
+    ],
+)
+def test_formats(tails, texts, ignored):
+    (words,) = parse("".join(f"{BOX},{tail}\n" for tail in tails))
+    assert list(words.texts) == texts
+    assert words.ignored.tolist() == ignored
+
+
+def test_the_format_is_the_whole_sets():
+    assert parse(f"{BOX},Latin,jazz", f"{BOX},live\n{BOX},tonight")[0].texts == ("Latin,jazz",)
+
+
+def test_a_line_that_breaks_the_sets_format_is_named():
+    with pytest.raises(InputError, match=r"gt\.txt:3: .* rctw"):
+        parse(f'{BOX},0,"a"\n{BOX},0,"b"\n{BOX},c')
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_any_way_of_saving_gives_the_same_words(seed):
+    rng = np.random.RandomState(seed)
+    quads = [np.rint(rectangle(*rng.uniform(0, 900, 2), *rng.uniform(20, 90, 2), rng.uniform(0, 360))) for _ in "abc"]
+    comma, newline, number = (
+        rng.choice([",", ", "]),
+        rng.choice(["\n", "\r\n", "\r", "\n \n"]),
+        rng.choice([".0f", "f"]),
+    )
+    lines = [comma.join([*(format(v, number) for v in quad[:: rng.choice([1, -1])].flat), "é,b"]) for quad in quads]
+    (words,) = parse(newline.join(lines).encode(rng.choice(["utf-8", "utf-8-sig"])))
+    assert words.texts == ("é,b",) * 3
+    assert [vertex_error(*both) for both in zip(words.quads, quads)] == [0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "line", [b"1,2,3", b"1,2,3,x,5,6,7,8", b"1,2,3,nan,5,6,7,8", b"1,2,3,4,5,6,7,1e30", b"caf\xe9"]
+)
+def test_a_bad_line_is_named(line):
+    with pytest.raises(InputError, match=r"labels/gt\.txt:3: "):
+        parse(BOX.encode() + b"\n\n" + line)
+
+
+def test_reference_label_files(shared):
+    folder = shared / "inputs/labels"
+    for name, expected in json.loads((folder / "expected.json").read_text("utf-8")).items():
+        content = (folder / f"{name}.txt").read_bytes()
+        if "error_line" in expected:
+            with pytest.raises(InputError, match=f":{expected['error_line']}: "):
+                parse(content)
+        elif not name.startswith("icdar2013"):  # not a supported format
+            (words,) = parse(content)
+            assert list(zip(words.texts, words.ignored)) == [(word["text"], word["ignore"]) for word in expected]
+            for quad, word in zip(words.quads, expected):
+                assert vertex_error(quad, np.reshape(word["quad"], (4, 2))) == 0, name
+
+
+def test_labels_beside_the_images_in_a_folder_or_in_a_zip(three_scenes, tmp_path):
+    expected = [sample.words.texts for sample in load_samples(three_scenes)]
+    (three_scenes / "gt_img_1.txt").rename(three_scenes / "img_1.txt")
+    assert [sample.words.texts for sample in load_samples(three_scenes)] == expected
+
+    nested = tmp_path / "labels/unpacked"
+    nested.mkdir(parents=True)
+    for label in three_scenes.glob("*.txt"):
+        label.rename(nested / label.name)
+    (nested / "._gt_img_2.txt").write_bytes(b"\x00\x05\x16\x07\xff")  # macOS leaves these
+    for gt_path in (nested, nested.parent, Path(shutil.make_archive(tmp_path / "gt", "zip", nested.parent))):
+        assert [sample.words.texts for sample in load_samples(three_scenes, gt_path)] == expected
+    with pytest.raises(InputError, match=r"img_1\.jpg: no gt_img_1\.txt .*3 of 3.*--gt_path"):
+        load_samples(three_scenes)
+
+
+def test_namesakes_in_other_folders_keep_their_own_labels(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "img_1.jpg").touch()
+        (tmp_path / name / "gt_img_1.txt").write_text(f"{BOX},{name}")
+    assert [sample.words.texts for sample in load_samples(tmp_path)] == [("a",), ("b",)]
+    with pytest.raises(InputError, match="could both belong"):
+        load_samples(tmp_path / "a/img_1.jpg", tmp_path)
+    (tmp_path / "b/gt_img_1.txt").unlink()
+    with pytest.raises(InputError, match=r"b/img_1\.jpg: no "):
+        load_samples(tmp_path)
+
+
+@pytest.mark.parametrize("numbers, held_out", [(range(1, 26), [10, 20]), ([1, 10, 100], []), ([1, 2, 3], [])])
+def test_validation_split(numbers, held_out):
+    training, validation = split_validation([Sample(Path(f"img_{number}.jpg"), number) for number in numbers])
+    assert [sample.words for sample in validation] == held_out
+    assert [sample.words for sample in training] == [number for number in numbers if number not in held_out]
+
+
+def test_icdar_2015_as_downloaded(shared):
+    samples = load_samples(shared / "data/icdar2015/train_images", shared / "data/icdar2015/train_gt")
+    assert np.bincount(np.concatenate([sample.words.ignored for sample in samples])).tolist() == [4468, 7418]
+    assert list(map(len, split_validation(samples))) == [900, 100]

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+import model
+from east import InputError
+from east.spec import ModelSpec
+from eval import load_network
+from nets.tf import tf
+from training import pretrained
+from training.checkpoints import AVERAGE_SUFFIX, Checkpoint
+from training.settings import Settings
+
+
+@pytest.fixture(scope="module")
+def variables():
+    with tf.Graph().as_default():
+        model.model(tf.placeholder(tf.float32, [None, None, None, 3]))
+        return tf.global_variables()
+
+
+@pytest.fixture
+def expected(shared):
+    with np.load(shared / "oracles/checkpoint/expected.npz") as arrays:
+        return dict(arrays)
+
+
+def evaluate(function, *arrays):
+    with tf.Graph().as_default(), tf.Session() as session:
+        return session.run(function(*(tf.constant(array, tf.float32) for array in arrays)))
+
+
+def test_an_argman_checkpoint_gives_argmans_maps_and_loss(argman_checkpoint, expected):
+    network = load_network(str(argman_checkpoint), gpus="0")
+    assert network.spec == ModelSpec()
+    score, geometry = network(expected["image"].squeeze().astype(np.uint8))
+    np.testing.assert_allclose(score, expected["score"].squeeze(), rtol=1e-4)
+    np.testing.assert_allclose(geometry[..., :4], expected["geometry"].squeeze()[..., :4], rtol=1e-4)
+    # The angle passes through zero, so its error is relative to its range.
+    np.testing.assert_allclose(geometry[..., 4], expected["geometry"].squeeze()[..., 4], atol=1e-4 * np.pi / 4)
+
+    maps = expected["true_score"], score, expected["true_geometry"], geometry, expected["training_mask"]
+    loss = evaluate(model.loss, *(array.reshape(1, *score.shape, -1) for array in maps))
+    assert loss == pytest.approx(float(expected["loss"]), rel=1e-4)
+
+
+def test_losses_worked_by_hand():
+    # Three pixels: a word's, background, and a masked one whose errors must not count.
+    truth, score, weight = (np.reshape(row, (1, 1, 3, 1)) for row in ([1, 0, 1], [0.8, 0.1, 0], [1, 1, 0]))
+    true_geometry = np.array([[[[2, 4, 2, 4, 0.1], [0] * 5, [9, 9, 9, 9, 0.7]]]])
+    geometry = np.array([[[[1, 6, 2, 4, -0.1], [5] * 5, [1] * 5]]])
+    maps = truth, score, true_geometry, geometry
+    rbox = -np.log((24 + 1) / (32 + 30 - 24 + 1)) + 20 * (1 - np.cos(0.2))
+    dice = 1 - 2 * 0.8 / (1 + 0.9)
+    assert evaluate(model.loss, *maps, weight) == pytest.approx(rbox / 3 + 0.01 * dice, rel=1e-4)
+    balanced = dice - np.log(0.8 * 0.9) / 2 + 1.5 * rbox / 2
+    assert evaluate(model.balanced_loss, *maps, weight, truth * weight) == pytest.approx(balanced, rel=1e-4)
+
+
+def test_variables_are_argmans(shared, variables):
+    lines = (shared / "oracles/checkpoint/variables.tsv").read_text().splitlines()
+    theirs = {line for line in lines if "/" in line and "Adam" not in line and AVERAGE_SUFFIX not in line}
+    assert {f"{variable.op.name}\t{variable.shape.as_list()}" for variable in variables} == theirs
+
+
+def test_fine_tuning_starts_from_an_east_checkpoints_averages_and_statistics(argman_checkpoint, variables):
+    weights = pretrained.starting_weights(Settings(pretrained_model_path=str(argman_checkpoint)), variables)
+    saved = tf.train.load_checkpoint(str(argman_checkpoint))
+    for variable in variables:
+        name = variable.op.name
+        np.testing.assert_array_equal(weights[name], saved.get_tensor(name + AVERAGE_SUFFIX * variable.trainable))
+
+
+@pytest.mark.parametrize("version", [tf.train.SaverDef.V1, tf.train.SaverDef.V2])  # slim's own download is V1
+def test_a_slim_checkpoint_gives_the_backbone(variables, tmp_path, version):
+    some = [variable for variable in variables if variable.op.name.startswith(("resnet_v1_50/conv1", "feature_fusion"))]
+    backbone = {variable.op.name: variable.shape for variable in some if "resnet" in variable.op.name}
+    with tf.Graph().as_default(), tf.Session() as session:
+        for name, shape in {**backbone, "resnet_v1_50/logits/biases": [1000]}.items():
+            tf.Variable(tf.fill(shape, 7.0), name=name)
+        session.run(tf.global_variables_initializer())
+        path = tf.train.Saver(write_version=version).save(session, str(tmp_path / "resnet_v1_50.ckpt"))
+
+    weights = pretrained.starting_weights(Settings(pretrained_model_path=path), some)
+    assert weights.keys() == backbone.keys()
+    assert (weights["resnet_v1_50/conv1/BatchNorm/moving_variance"] == 7).all()
+    with pytest.raises(InputError, match=r"does not fit .*block1"):
+        pretrained.starting_weights(Settings(pretrained_model_path=path), variables)
+
+
+def test_imagenet_weights_fill_the_backbone(variables):
+    try:
+        weights = pretrained.starting_weights(Settings(), variables)
+    except InputError as error:
+        pytest.skip(str(error))
+    backbone = {v.op.name: tuple(v.shape.as_list()) for v in variables if v.op.name.startswith("resnet_v1_50")}
+    assert {name: value.shape for name, value in weights.items()} == backbone
+
+
+def test_paths_that_are_no_checkpoint_are_named(tmp_path):
+    with pytest.raises(InputError, match="no checkpoint in this folder"):
+        Checkpoint(tmp_path)
+    with pytest.raises(InputError, match="no such checkpoint"):
+        Checkpoint(tmp_path / "model.ckpt-5")
+    (tmp_path / "model.ckpt-5.index").write_text("cut short")
+    with pytest.raises(InputError, match=r"model\.ckpt-5: cannot be read"):
+        Checkpoint(tmp_path)

@@ -1,0 +1,82 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+from helpers import rectangle, words
+
+from east import InputError, cli
+from east.geometry import signed_area
+from east.results import round_quads, score_results
+from east.scoring import Score, score_image
+
+WORD = rectangle(50, 50, 60, 20)
+LINE = "20,40,80,40,80,60,20,60"
+
+
+@pytest.mark.parametrize(
+    "labels, detections, expected",
+    [
+        (words([WORD]), [WORD], Score(1, 1, 1)),
+        (words([WORD]), [WORD, WORD], Score(1, 1, 2)),
+        (words([WORD, WORD]), [WORD], Score(1, 2, 1)),
+        (words([WORD]), [rectangle(50, 50, 30, 20)], Score(0, 1, 1)),  # IoU of exactly a half
+        (words([WORD]), [rectangle(50, 50, 31, 20)], Score(1, 1, 1)),
+        (words([WORD], [True]), [rectangle(50, 50, 8, 8)], Score(0, 0, 0)),
+        (words([WORD], [True]), [rectangle(80, 50, 8, 8)], Score(0, 0, 1)),  # exactly half inside
+        (words([WORD, WORD], [False, True]), [WORD], Score(0, 1, 0)),
+        (words([WORD]), [np.zeros((4, 2)), WORD[[0, 2, 1, 3]]], Score(0, 1, 2)),
+        (words([WORD]), [], Score(0, 1, 0)),
+        (words([]), [WORD], Score(0, 0, 1)),
+    ],
+)
+def test_protocol(labels, detections, expected):
+    assert score_image(labels, np.array(detections).reshape(-1, 4, 2)) == expected
+
+
+def test_nothing_scores_zero():
+    assert (Score().precision, Score().recall, Score().f1) == (0, 0, 0)
+
+
+def test_rounding_never_leaves_a_quad_anticlockwise():
+    rng = np.random.RandomState(0)
+    slivers = [rectangle(*rng.uniform(0, 9, 2), 30, rng.uniform(0, 1), rng.uniform(0, 360)) for _ in range(500)]
+    assert (signed_area(round_quads(np.array(slivers))) >= 0).all()
+
+
+@pytest.fixture
+def folders(tmp_path):
+    files = {"gt/gt_img_1.txt": f"{LINE},a", "gt/gt_img_2.txt": f"{LINE},b", "out/res_img_1.txt": f"{LINE},0.9"}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return tmp_path / "gt", tmp_path / "out"
+
+
+def test_folders_and_zips_where_a_missing_result_is_a_miss(folders, capsys):
+    for paths in (folders, [shutil.make_archive(folder, "zip", folder) for folder in folders]):
+        cli.run(["score", *map(str, paths), "--json"])
+        figures = json.loads(capsys.readouterr().out)
+        assert (figures["precision"], figures["recall"], figures["f1"]) == (1, 0.5, 2 / 3)
+
+
+def test_labels_beside_the_results_are_not_taken_for_results(folders):
+    gt, out = folders
+    (out / "res_img_1.txt").rename(gt / "img_1.txt")
+    assert score_results(gt, gt) == Score(1, 2, 1)
+
+
+@pytest.mark.parametrize("name, text, message", [("img_3", LINE, "img_3.txt: no label"), ("img_2", "1,2", "2.txt:1: ")])
+def test_bad_results_are_named(folders, name, text, message):
+    (folders[1] / f"{name}.txt").write_text(text)
+    with pytest.raises(InputError, match=message):
+        score_results(*folders)
+
+
+@pytest.mark.parametrize(
+    "submission, expected",
+    [("east_80.83", (0.846600, 0.773231, 0.808254)), ("east_81.68", (0.846591, 0.789119, 0.816845))],
+)
+def test_published_submissions(shared, submission, expected):
+    score = score_results(shared / "data/icdar2015/test_gt", shared / f"oracles/scorer/{submission}.zip")
+    assert (score.precision, score.recall, score.f1) == pytest.approx(expected, abs=5e-7)

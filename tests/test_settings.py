@@ -1,0 +1,87 @@
+import pytest
+
+import multigpu_train
+from east import InputError
+from training import run_folder
+from training.schedule import learning_rate
+from training.settings import RECIPES, Settings, parse_flags
+
+
+def parse(*flags):
+    return parse_flags(["--training_data_path", "images", *flags], None)
+
+
+def test_defaults_are_argmans_recipe():
+    settings, _, restore = parse()
+    assert (settings.input_size, settings.batch_size_per_gpu, settings.weight_decay) == (512, 14, 1e-5)
+    assert (settings.sampling, settings.loss, restore) == ("argman", "argman", False)
+    assert [learning_rate(step, settings) for step in (0, 9999, 20000)] == pytest.approx([1e-4, 1e-4, 8.836e-5])
+
+
+def test_linear_schedule_warms_up_and_runs_down():
+    settings = Settings(schedule="linear", learning_rate=1, warmup_steps=9, max_steps=100)
+    assert [learning_rate(step, settings) for step in (0, 9, 30, 65, 93)] == pytest.approx([0.1, 1, 1, 0.5, 0.1])
+
+
+@pytest.mark.parametrize("flag, expected", [("--restore", True), ("--restore=True", True), ("--restore=false", False)])
+def test_switches(flag, expected):
+    assert parse(flag, "--seed=1")[2] is expected
+
+
+@pytest.mark.parametrize("recipe", [path.stem for path in RECIPES.glob("*.toml")])
+def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
+    settings, _, _ = parse("--input_size=128", f"--recipe={recipe}", '--gt_path=路 "a"\\b')
+    assert (settings.input_size, settings.sampling) == (128, "words")
+    run_folder.save_settings(tmp_path, settings)
+    restored, _, _ = parse_flags([f"--checkpoint_path={tmp_path}", "--restore"], None)
+    assert restored == settings
+
+
+@pytest.mark.parametrize(
+    "flag, message",
+    [
+        ("--input_size=100", "multiple of 32"),
+        ("--geometry=QUAD", "one of RBOX"),
+        ("--learning_rate=nan", "above 0"),
+        ("--gpu_list=0,0", "different GPU numbers"),
+        ("--mine_steps=5", "sampling=words"),
+        ("--recipe=absent", "one of cpu"),
+    ],
+)
+def test_bad_flags(flag, message):
+    with pytest.raises(InputError, match=message):
+        parse(flag)
+
+
+@pytest.mark.parametrize("text, message", [("sead = 1", "sead"), ('seed = "1"', "type int"), ("\nseed 1", "line 2")])
+def test_bad_recipes(tmp_path, text, message):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(InputError, match=rf"mine\.toml: .*{message}"):
+        parse(f"--recipe={tmp_path / 'mine.toml'}")
+
+
+def test_the_latest_checkpoint_is_the_highest_step(tmp_path):
+    for step in (900, 1000):
+        (tmp_path / f"model.ckpt-{step}.index").touch()
+    assert run_folder.find_checkpoint(tmp_path) == tmp_path / "model.ckpt-1000"
+    assert run_folder.find_checkpoint(tmp_path / "model.ckpt-900.index") == tmp_path / "model.ckpt-900"
+
+
+def test_a_folder_in_use_is_refused_before_its_first_checkpoint(three_scenes, tmp_path):
+    with run_folder.exclusive(tmp_path / "run"), pytest.raises(InputError, match="another run is training"):
+        multigpu_train.main([f"--training_data_path={three_scenes}", f"--checkpoint_path={tmp_path / 'run'}"])
+
+
+def test_runs_that_cannot_work_stop_before_writing(three_scenes, tmp_path):
+    def refused(data, message, *flags):
+        with pytest.raises(InputError, match=message):
+            multigpu_train.main([f"--training_data_path={data}", f"--checkpoint_path={tmp_path / 'run'}", *flags])
+        assert not (tmp_path / "run").exists()
+
+    (tmp_path / "empty").mkdir()
+    refused(tmp_path / "empty", "no images found")
+    refused(tmp_path / "absent", "no such file")
+    refused(three_scenes, "no run to restore", "--restore")
+    for label in three_scenes.glob("*.txt"):
+        label.write_text("10,10,110,10,110,40,10,40,###\n")
+    refused(three_scenes, "no words to learn from.*###")
