@@ -30,7 +30,7 @@ class TextFile:
                 line = raw.decode("utf-8-sig").strip()
             except UnicodeDecodeError as error:
                 raise InputError(f"{self}:{number}: not UTF-8 text; save the file as UTF-8") from error
-            if line:
+            if line.strip(", "):  # a spreadsheet saves an empty row as commas
                 yield f"{self}:{number}", line
 
 

@@ -52,7 +52,7 @@ def test_any_way_of_saving_gives_the_same_words(seed):
     quads = [np.rint(rectangle(*rng.uniform(0, 900, 2), *rng.uniform(20, 90, 2), rng.uniform(0, 360))) for _ in "abc"]
     comma, newline, number = (
         rng.choice([",", ", "]),
-        rng.choice(["\n", "\r\n", "\r", "\n \n"]),
+        rng.choice(["\n", "\r\n", "\r", "\n \n,,,\n"]),
         rng.choice([".0f", "f"]),
     )
     lines = [comma.join([*(format(v, number) for v in quad[:: rng.choice([1, -1])].flat), "é,b"]) for quad in quads]
