@@ -15,7 +15,7 @@ from east.network import OnnxNetwork
 from nets.tf import tf
 from training.inference import TensorFlowNetwork
 
-STEPS = 40
+STEPS = 60
 
 
 @pytest.fixture(scope="module")
@@ -27,14 +27,15 @@ def run(scenes, tmp_path_factory):
         training_data_path=scenes,
         checkpoint_path=folder,
         pretrained_model_path="none",
-        input_size=96,
-        batch_size_per_gpu=3,
+        input_size=128,
+        batch_size_per_gpu=4,
+        freeze_backbone_statistics=False,
         max_steps=STEPS,
         learning_rate=5e-3,
         warmup_steps=2,
         batch_norm_decay=0.5,
-        mine_steps=30,
-        save_summary_steps=10,
+        mine_steps=58,
+        save_summary_steps=15,
         text_scale=256,
         score_threshold=0.5,
     )
@@ -49,9 +50,9 @@ def checksums(folder):
 def test_the_loss_falls(run):
     folder, printed = run
     losses = [float(loss) for loss in re.findall(r"step \d+: loss (\S+)", printed)]
-    assert len(losses) == 4 and losses[-1] < 0.8 * losses[0]
+    assert len(losses) == 4 and losses[-1] < 0.8 * losses[0], losses
     assert "4 images, with 1 held out" in printed and f"step {STEPS}: validation precision" in printed
-    assert all(image < 4 for image, _, _ in json.loads((folder / "hard_negatives-30.json").read_text()))
+    assert all(image < 4 for image, _, _ in json.loads((folder / "hard_negatives-58.json").read_text()))
 
 
 def test_tensorboard_has_scalars_and_maps(run):
@@ -87,10 +88,12 @@ def test_a_used_folder_is_refused_and_resuming_keeps_its_checkpoints(run, scenes
     refused = run_script("multigpu_train.py", training_data_path=scenes, checkpoint_path=folder)
     assert refused.returncode == 1 and "--restore" in refused.stderr
 
-    printed = succeed("multigpu_train.py", checkpoint_path=folder, restore=True, max_steps=STEPS + 2)
+    succeed("multigpu_train.py", checkpoint_path=folder, restore=True, max_steps=STEPS + 2)
     assert before.items() < checksums(folder).items()
     assert tf.train.load_variable(str(folder / f"model.ckpt-{STEPS + 2}"), "global_step") == STEPS + 2
-    assert float(re.search(r"loss (\S+)", printed)[1]) < float(re.search(r"loss (\S+)", run[1])[1])
+    prefixes = [str(folder / f"model.ckpt-{step}") for step in (STEPS, STEPS + 2)]
+    old, new = (tf.train.load_variable(prefix, "feature_fusion/Conv_8/weights") for prefix in prefixes)
+    assert 0 < np.linalg.norm(new - old) < 0.1 * np.linalg.norm(old)
     shutil.rmtree(folder)
 
 
