@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--checkpoint_path", type=Path, required=True, help="a run's folder, or one checkpoint in it")
     parser.add_argument("--output", type=Path, required=True, help="the .onnx file to write")
-    add_switch(parser, "--int8", "quantise: a quarter of the size, and about three times the speed")
+    add_switch(parser, "--int8", "quantise: a quarter of the size, and faster on a CPU")
     parser.add_argument(
         "--calibration_data_path", type=Path, help="images that set int8's ranges (default: the run's training images)"
     )

@@ -27,7 +27,8 @@ def round_quads(quads: np.ndarray) -> np.ndarray:
 
 
 def format_result(quads: np.ndarray) -> bytes:
-    return "".join(",".join(map(str, quad.ravel())) + "\n" for quad in round_quads(quads)).encode()
+    """A line for each of the quads that `round_quads` gave."""
+    return "".join(",".join(map(str, quad.ravel())) + "\n" for quad in quads).encode()
 
 
 def parse_result(file: TextFile) -> np.ndarray:

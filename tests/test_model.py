@@ -68,6 +68,8 @@ def test_fine_tuning_starts_from_an_east_checkpoints_averages_and_statistics(arg
     for variable in variables:
         name = variable.op.name
         np.testing.assert_array_equal(weights[name], saved.get_tensor(name + AVERAGE_SUFFIX * variable.trainable))
+    with pytest.raises(InputError, match="need --text_scale=512"):
+        pretrained.starting_weights(Settings(pretrained_model_path=str(argman_checkpoint), text_scale=256), variables)
 
 
 @pytest.mark.parametrize("version", [tf.train.SaverDef.V1, tf.train.SaverDef.V2])  # slim's own download is V1

@@ -31,6 +31,11 @@ class Checkpoint:
     def __contains__(self, name: str) -> bool:
         return name in self._shapes
 
+    def require_text_scale(self, text_scale: int) -> None:
+        """Refuse to train this checkpoint's distance head at another scale."""
+        if self.spec.text_scale != text_scale:
+            raise InputError(f"{self.prefix}: its distances need --text_scale={self.spec.text_scale}")
+
     def values(self, variables: Iterable[tf.Variable], averaged: bool = False) -> dict[str, np.ndarray]:
         """Each variable's saved value, by name. With `averaged`, its moving average wherever one was kept."""
         values = {}

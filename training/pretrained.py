@@ -34,8 +34,8 @@ def starting_weights(settings: Settings, variables: Sequence[tf.Variable]) -> di
         checkpoint = Checkpoint(Path(settings.pretrained_model_path))
         if f"{model.MERGE_SCOPE}/Conv/weights" not in checkpoint:  # slim's have the backbone alone
             variables = [variable for variable in variables if not variable.op.name.startswith(model.MERGE_SCOPE)]
-        elif checkpoint.spec.text_scale != settings.text_scale:
-            raise InputError(f"{checkpoint.prefix}: its distances need --text_scale={checkpoint.spec.text_scale}")
+        else:
+            checkpoint.require_text_scale(settings.text_scale)
         weights.update(checkpoint.values(variables, averaged=True))
     return weights
 

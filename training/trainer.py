@@ -97,8 +97,7 @@ class Trainer:
     def restore(self, folder: Path) -> None:
         """Go on from the latest checkpoint: its weights, moving averages, Adam's state and step."""
         checkpoint = Checkpoint(folder)
-        if checkpoint.spec.text_scale != self.settings.text_scale:
-            raise InputError(f"{checkpoint.prefix}: its distances need --text_scale={checkpoint.spec.text_scale}")
+        checkpoint.require_text_scale(self.settings.text_scale)
         assign(self.session, checkpoint.values(self._state))
         self.step = int(self.session.run(self._global_step))
 
