@@ -144,8 +144,9 @@ class WordSampler(Sampler):
     Little of a street scene is text, so small crops aimed like this teach more per pixel than argman's.
     """
 
-    SCALE_RANGE = (0.7, 1.75)
     ROTATION_SIGMA = math.radians(6)
+    MAX_TILT = math.radians(40)
+    SIDEWAYS_SHARE = 0.12  # of the tilted crops
     ASPECT_SIGMA = 0.12
     WORD_SHARE = 0.85
     HARD_NEGATIVE_SHARE = 0.25  # taken from the words' share, once there are any
@@ -160,10 +161,10 @@ class WordSampler(Sampler):
         spot = self._choose_spot(rng)
         image, words = self.load_image(spot.sample), self.samples[spot.sample].words
 
-        scale = math.exp(rng.uniform(*np.log(self.SCALE_RANGE)))
+        scale = math.exp(rng.uniform(*np.log([self.settings.min_zoom, self.settings.max_zoom])))
         stretch = math.exp(rng.normal(0, self.ASPECT_SIGMA) / 2)
         scales = np.array([scale * stretch, scale / stretch])
-        angle = rng.normal(0, self.ROTATION_SIGMA)
+        angle = self._choose_angle(rng)
         linear = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]) * scales
 
         extent = np.array(image.shape[1::-1])
@@ -175,6 +176,14 @@ class WordSampler(Sampler):
         matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
         window = cv2.warpAffine(image, matrix, (size, size))
         return Crop(_relight(window, rng), words.quads @ linear.T + shift, words.ignored)
+
+    def _choose_angle(self, rng: np.random.Generator) -> float:
+        angle = rng.normal(0, self.ROTATION_SIGMA)
+        if not self.settings.tilted_share or rng.random() >= self.settings.tilted_share:
+            return angle
+        if rng.random() < self.SIDEWAYS_SHARE:
+            return angle + rng.choice([-1, 1]) * math.pi / 2
+        return rng.uniform(-self.MAX_TILT, self.MAX_TILT)
 
     def _choose_spot(self, rng: np.random.Generator) -> Spot:
         draw = rng.random()

@@ -97,7 +97,7 @@ def batches(trainer: Trainer, samples: Sequence[Sample], folder: Path) -> Genera
     stage = settings.mine_steps or settings.max_steps
     hard_negatives: list[Spot] = []
     for first in range(0, settings.max_steps, stage):
-        if first:
+        if first or settings.mine_at_start:
             path = folder / f"hard_negatives-{first}.json"
             hard_negatives += mine_hard_negatives(Detector(trainer.network), samples, path, reuse=first < trainer.step)
         steps = range(max(first, trainer.step), min(first + stage, settings.max_steps))
