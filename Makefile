@@ -33,6 +33,6 @@ $(VENV)/.installed: requirements.txt
 	$(BIN)/python -m pip install --quiet --prefer-binary -r requirements.txt
 	$(BIN)/python -m pip list --format=freeze | sed -n 's/^tensorflow==//p' > $@
 
-$(VENV)/.built: $(VENV)/.installed pyproject.toml lanms/CMakeLists.txt lanms/lanms.cpp
+$(VENV)/.built: $(VENV)/.installed pyproject.toml lanms/CMakeLists.txt lanms/lanms.cpp lanms/polygon.h
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@

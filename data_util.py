@@ -16,7 +16,7 @@ import numpy as np
 
 from east.dataset import Sample
 from east.images import read_image
-from icdar import SAMPLERS, Spot, Targets, draw_targets
+from icdar import SAMPLERS, Crop, Spot, Targets, draw_targets
 from training.settings import Settings
 
 
@@ -39,8 +39,12 @@ class BatchMaker:
     def __call__(self, step: int) -> Batch:
         rng = np.random.default_rng([self._settings.seed, step])
         crops = [self._sampler(rng) for _ in range(self._size)]
-        targets = [draw_targets(c.image.shape[:2], c.quads, c.ignored, self._settings.min_text_size) for c in crops]
+        targets = [self._targets(crop) for crop in crops]
         return Batch(np.stack([crop.image for crop in crops]), Targets(*map(np.stack, zip(*targets))))
+
+    def _targets(self, crop: Crop) -> Targets:
+        least, favour = self._settings.min_text_size, self._settings.favour_small_words
+        return draw_targets(crop.image.shape[:2], crop.quads, crop.ignored, least, favour_small_words=favour)
 
     def _load_image(self, index: int) -> np.ndarray:
         if index in self._cache:

@@ -9,8 +9,9 @@ from typing import Sequence
 import onnx
 
 from east.errors import InputError, run_command
-from east.flags import add_switch, add_thresholds, with_thresholds
+from east.flags import add_options, add_switch, options_in
 from east.network import SPEC_KEY
+from east.options import with_options
 from east.output_folder import write_whole
 from training.inference import TensorFlowNetwork
 from training.quantisation import calibration_images, quantise
@@ -27,10 +28,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--calibration_data_path", type=Path, help="images that set int8's ranges (default: the run's training images)"
     )
-    add_thresholds(parser)
+    add_options(parser)
     flags = parser.parse_args(argv)
     if flags.output.suffix != ".onnx":
         raise InputError(f"--output={flags.output}: the name must end in .onnx")
+    options = options_in(flags)
     prefix = find_checkpoint(flags.checkpoint_path)
     images = calibration_images(flags.calibration_data_path, prefix.parent) if flags.int8 else []
 
@@ -38,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     exported = to_onnx(network)
     if flags.int8:
         exported = quantise(exported, images)
-    onnx.helper.set_model_props(exported, {SPEC_KEY: with_thresholds(network.spec, flags).to_json()})
+    onnx.helper.set_model_props(exported, {SPEC_KEY: with_options(network.spec, options).to_json()})
     flags.output.parent.mkdir(parents=True, exist_ok=True)
     write_whole(flags.output, exported.SerializeToString())
     print(f"Wrote {flags.output} ({flags.output.stat().st_size / 1e6:.1f} MB)")

@@ -11,10 +11,12 @@ import numpy as np
 
 from east.dataset import Sample
 from east.geometry import STRIDE, cells_inside, clockwise, edge_lengths, encode_rbox, shrink
+from training.lettering import paste_sign
 from training.settings import Settings
 
 RIM_WEIGHT = 0.3
 CUT_WORD_WEIGHT = 0.1
+TYPICAL_CORE_CELLS = 40
 
 
 class Targets(NamedTuple):
@@ -28,12 +30,18 @@ class Targets(NamedTuple):
 
 
 def draw_targets(
-    im_size: tuple[int, int], quads: np.ndarray, ignored: np.ndarray, min_text_size: int = 10, stride: int = STRIDE
+    im_size: tuple[int, int],
+    quads: np.ndarray,
+    ignored: np.ndarray,
+    min_text_size: int = 10,
+    stride: int = STRIDE,
+    favour_small_words: bool = False,
 ) -> Targets:
     """The maps for an image of `im_size` (height, width), with one cell for every `stride` pixels."""
     shape = (math.ceil(im_size[0] / stride), math.ceil(im_size[1] / stride))
     score, geometry, mask, in_word, geometry_weight = (np.zeros((*shape, n), np.float32) for n in (1, 5, 1, 1, 1))
     mask += 1
+    word_weight = mask.copy()
     ignored = ignored | (edge_lengths(quads).min(axis=1) < min_text_size)
     in_view = ((quads.max(axis=1) >= 0) & (quads.min(axis=1) < im_size[::-1])).all(axis=1)
     for quad, ignore in zip(quads[in_view], ignored[in_view]):
@@ -44,9 +52,11 @@ def draw_targets(
             mask[whole] = 0
         score[core] = 1
         geometry[core] = encode_rbox(quad, np.column_stack([columns, rows]) * stride)
+        if favour_small_words:
+            word_weight[whole] = np.clip(math.sqrt(TYPICAL_CORE_CELLS / max(len(rows), 1)), 0.3, 1.6)
         is_cut = (quad < 0).any() or (quad > im_size[::-1]).any()
         geometry_weight[core] = (CUT_WORD_WEIGHT if is_cut else 1) / math.sqrt(max(len(rows), 1))
-    score_weight = mask * np.where(in_word > score, np.float32(RIM_WEIGHT), np.float32(1))
+    score_weight = mask * word_weight * np.where(in_word > score, np.float32(RIM_WEIGHT), np.float32(1))
     return Targets(score, geometry, mask, score_weight, geometry_weight * mask)
 
 
@@ -77,6 +87,12 @@ class Spot(NamedTuple):
     sample: int
     x: float
     y: float
+    text_height: float = 0  # of the word or false detection there
+
+    @classmethod
+    def at(cls, sample: int, quad: np.ndarray) -> Spot:
+        x, y = quad.mean(axis=0).tolist()
+        return cls(sample, x, y, float(edge_lengths(quad).min()))
 
 
 @dataclass
@@ -144,6 +160,8 @@ class WordSampler(Sampler):
     Little of a street scene is text, so small crops aimed like this teach more per pixel than argman's.
     """
 
+    NEAR_ZOOM = 0.7  # further out, the text aimed at must stay LEGIBLE_HEIGHT high
+    LEGIBLE_HEIGHT = 20
     ROTATION_SIGMA = math.radians(6)
     MAX_TILT = math.radians(40)
     SIDEWAYS_SHARE = 0.12  # of the tilted crops
@@ -161,7 +179,7 @@ class WordSampler(Sampler):
         spot = self._choose_spot(rng)
         image, words = self.load_image(spot.sample), self.samples[spot.sample].words
 
-        scale = math.exp(rng.uniform(*np.log([self.settings.min_zoom, self.settings.max_zoom])))
+        scale = self._choose_zoom(spot, rng)
         stretch = math.exp(rng.normal(0, self.ASPECT_SIGMA) / 2)
         scales = np.array([scale * stretch, scale / stretch])
         angle = self._choose_angle(rng)
@@ -175,11 +193,23 @@ class WordSampler(Sampler):
         # warpAffine counts from the centre of a pixel, and labels from its corner.
         matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
         window = cv2.warpAffine(image, matrix, (size, size))
-        return Crop(_relight(window, rng), words.quads @ linear.T + shift, words.ignored)
+        quads, ignored = words.quads @ linear.T + shift, words.ignored
+        if _chance(self.settings.rendered_share, rng):
+            rendered = paste_sign(window, quads, self._choose_angle(rng), rng)
+            quads, ignored = np.concatenate([quads, rendered]), np.pad(ignored, (0, len(rendered)))
+        if _chance(self.settings.recoloured_share, rng):
+            window = _recolour(window, rng)
+        return Crop(_relight(window, rng), quads, ignored)
+
+    def _choose_zoom(self, spot: Spot, rng: np.random.Generator) -> float:
+        least, most = self.settings.min_zoom, self.settings.max_zoom
+        if spot.text_height:  # only large text is worth a distant view
+            least = np.clip(self.LEGIBLE_HEIGHT / spot.text_height, least, max(least, min(self.NEAR_ZOOM, most)))
+        return math.exp(rng.uniform(math.log(least), math.log(most)))
 
     def _choose_angle(self, rng: np.random.Generator) -> float:
         angle = rng.normal(0, self.ROTATION_SIGMA)
-        if not self.settings.tilted_share or rng.random() >= self.settings.tilted_share:
+        if not _chance(self.settings.tilted_share, rng):
             return angle
         if rng.random() < self.SIDEWAYS_SHARE:
             return angle + rng.choice([-1, 1]) * math.pi / 2
@@ -192,9 +222,19 @@ class WordSampler(Sampler):
         if draw < self.WORD_SHARE:
             index = int(rng.choice(len(self.samples), p=self._image_odds))
             words = self.samples[index].words
-            return Spot(index, *rng.choice(words.quads[~words.ignored]).mean(axis=0))
+            return Spot.at(index, rng.choice(words.quads[~words.ignored]))
         index = int(rng.integers(len(self.samples)))
         return Spot(index, *rng.uniform(0, self.load_image(index).shape[1::-1]))
+
+
+def _chance(share: float, rng: np.random.Generator) -> bool:
+    return share > 0 and rng.random() < share
+
+
+def _recolour(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Other hues and saturation, so that a brand's colours cannot stand in for its letters."""
+    saturation = rng.uniform(0, 1.4)
+    return cv2.transform(image, saturation * rng.permutation(np.eye(3)) + (1 - saturation) / 3)
 
 
 def _relight(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:

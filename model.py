@@ -12,7 +12,6 @@ from training.losses import cross_entropy_loss, dice_loss, rbox_loss
 
 RGB_MEANS = (123.68, 116.78, 103.94)
 MERGE_SCOPE = "feature_fusion"
-MERGE_CHANNELS = (128, 64, 32)
 SCORE_HEAD, DISTANCE_HEAD, ANGLE_HEAD = "Conv_7", "Conv_8", "Conv_9"
 DICE_WEIGHT = 0.01
 ARGMAN = ModelSpec()
@@ -41,19 +40,19 @@ def model(
         with slim.arg_scope([conv_bn], is_training=is_training and not freeze_backbone_statistics):
             taps = BACKBONES[spec.backbone](inputs)
         with tf.variable_scope(MERGE_SCOPE):
-            features = tf.cast(_merge(taps), tf.float32)  # bfloat16 is too coarse for distances
+            features = tf.cast(_merge(taps, spec.merge_width), tf.float32)  # bfloat16 is too coarse for distances
             with slim.arg_scope([slim.conv2d], activation_fn=tf.sigmoid, weights_regularizer=regularizer):
                 return _heads(features, spec.text_scale)
 
 
-def _merge(taps: list[tf.Tensor]) -> tf.Tensor:
+def _merge(taps: list[tf.Tensor], width: int) -> tf.Tensor:
     """The U-Net branch: from stride 32 back to 4, taking in one finer feature map at each doubling."""
     scopes = iter(["Conv"] + [f"Conv_{number}" for number in range(1, 7)])
     net = taps[-1]
-    for tap, channels in zip(reversed(taps[:-1]), MERGE_CHANNELS):
+    for tap, channels in zip(reversed(taps[:-1]), (4 * width, 2 * width, width)):
         net = conv_bn(tap, channels, 1, next(scopes), coarse=net)
         net = conv_bn(net, channels, 3, next(scopes))
-    return conv_bn(net, MERGE_CHANNELS[-1], 3, next(scopes))
+    return conv_bn(net, width, 3, next(scopes))
 
 
 def _heads(features: tf.Tensor, text_scale: int) -> tuple[tf.Tensor, tf.Tensor]:

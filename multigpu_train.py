@@ -99,7 +99,8 @@ def batches(trainer: Trainer, samples: Sequence[Sample], folder: Path) -> Genera
     for first in range(0, settings.max_steps, stage):
         if first or settings.mine_at_start:
             path = folder / f"hard_negatives-{first}.json"
-            hard_negatives += mine_hard_negatives(Detector(trainer.network), samples, path, reuse=first < trainer.step)
+            detector = Detector(trainer.network, min_confidence=0)  # near misses teach too
+            hard_negatives += mine_hard_negatives(detector, samples, path, reuse=first < trainer.step)
         steps = range(max(first, trainer.step), min(first + stage, settings.max_steps))
         if steps:
             maker = BatchMaker(samples, settings, trainer.batch_size, hard_negatives)

@@ -11,9 +11,9 @@ from typing import Callable
 import onnxruntime
 
 from east import Detector
-from east.detector import resize_for_network
 from east.images import read_image
 from east.spec import ModelSpec
+from east.views import resize_for_network
 from nets.tf import tf
 from training.devices import choose_devices, new_session
 from training.inference import TensorFlowNetwork
@@ -36,7 +36,7 @@ def frozen_tensorflow(spec: ModelSpec) -> Callable:
 def main() -> None:
     choose_devices("")
     detector = Detector()
-    image = resize_for_network(read_image(IMAGE), detector.network.spec.max_side)
+    image = resize_for_network(read_image(IMAGE))
     baseline = frozen_tensorflow(detector.network.spec)
     contenders: dict[str, Callable[[], object]] = {
         f"network, TensorFlow {tf.__version__}, float32": lambda: baseline(image),

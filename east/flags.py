@@ -4,15 +4,11 @@ from __future__ import annotations
 
 import argparse
 import re
-from dataclasses import replace
+from typing import Any
 
 from east.errors import InputError
+from east.options import OPTIONS, with_options
 from east.spec import ModelSpec
-
-THRESHOLDS = {
-    "score_threshold": "cells that score above this propose a box",
-    "min_confidence": "drop boxes whose confidence is lower",
-}
 
 
 def add_switch(parser: argparse.ArgumentParser, name: str, help: str) -> None:
@@ -20,25 +16,23 @@ def add_switch(parser: argparse.ArgumentParser, name: str, help: str) -> None:
     parser.add_argument(name, type=boolean, nargs="?", const=True, metavar="True|False", help=help)
 
 
-def add_thresholds(parser: argparse.ArgumentParser) -> None:
-    for name, text in THRESHOLDS.items():
-        parser.add_argument(f"--{name}", type=share, metavar="0..1", help=f"{text} (default: the model's own)")
+def add_options(parser: argparse.ArgumentParser) -> None:
+    for name, option in OPTIONS.items():
+        text = f"{option.help}; {option.rule.wording} (default: the model's own)"
+        parser.add_argument(f"--{name}", type=type(getattr(ModelSpec, name)), metavar="", help=text)
 
 
-def with_thresholds(spec: ModelSpec, flags: argparse.Namespace) -> ModelSpec:
-    return replace(spec, **{name: getattr(flags, name) for name in THRESHOLDS if getattr(flags, name) is not None})
+def options_in(flags: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given, checked."""
+    options = {name: getattr(flags, name) for name in OPTIONS if getattr(flags, name) is not None}
+    with_options(ModelSpec(), options)
+    return options
 
 
 def boolean(text: str) -> bool:
     if text.lower() not in ("true", "false", "1", "0"):
         raise ValueError(text)
     return text.lower() in ("true", "1")
-
-
-def share(text: str) -> float:
-    if not 0 <= float(text) <= 1:
-        raise argparse.ArgumentTypeError(f"must be from 0 to 1, not {text}")
-    return float(text)
 
 
 def gpu_list(text: str) -> list[int]:

@@ -15,7 +15,7 @@ from east.dataset import load_samples, relative_name, split_validation
 from east.detector import Detector
 from east.drawing import draw_quads
 from east.errors import InputError
-from east.flags import add_switch, add_thresholds, with_thresholds
+from east.flags import add_options, add_switch, options_in
 from east.images import PICTURE_SUFFIX, find_images, read_image
 from east.network import Network
 from east.output_folder import OutputFolder
@@ -29,7 +29,7 @@ def add_folder_flags(parser: argparse.ArgumentParser) -> None:
     add_switch(parser, "--no_write_images", "write result files, but no pictures")
     parser.add_argument("--gt_path", type=Path, help="folder or zip of labels to score the results against")
     add_switch(parser, "--validation_only", "with --gt_path, take only the images that training holds out")
-    add_thresholds(parser)
+    add_options(parser)
 
 
 def detect_folder(source: Path, flags: argparse.Namespace, load_network: Callable[[], Network]) -> None:
@@ -49,8 +49,7 @@ def detect_folder(source: Path, flags: argparse.Namespace, load_network: Callabl
         inputs=[*images.values(), *(sample.label_path for sample in samples if sample.label_path)],
     )
 
-    detector = Detector(load_network())
-    detector.network.spec = with_thresholds(detector.network.spec, flags)
+    detector = Detector(load_network(), **options_in(flags))
     found = {}
     for name, path in tqdm(images.items(), "detecting", unit="image", leave=False, disable=None):
         try:

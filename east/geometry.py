@@ -41,18 +41,18 @@ def clockwise(quad: np.ndarray) -> np.ndarray:
     return quad if signed_area(quad) >= 0 else quad[[0, 3, 2, 1]]
 
 
-def shrink(quad: np.ndarray, ratio: float = SHRINK_RATIO) -> np.ndarray:
-    """Move both ends of each edge inward along it, by `ratio` of that vertex's shorter edge. Long edges go first."""
-    lengths = edge_lengths(quad)
-    moves = ratio * np.minimum(lengths, lengths[_PREVIOUS])
-    shrunk = quad.astype(float)
-    for start in (0, 2, 1, 3) if lengths[0] + lengths[2] > lengths[1] + lengths[3] else (1, 3, 0, 2):
-        end = _NEXT[start]
-        edge = shrunk[end] - shrunk[start]
-        direction = edge / max(math.hypot(*edge), 1e-9)
-        shrunk[start] += moves[start] * direction
-        shrunk[end] -= moves[end] * direction
-    return shrunk
+def shrink(quads: np.ndarray, ratio: float = SHRINK_RATIO) -> np.ndarray:
+    """Move both ends of each edge of (..., 4, 2) quads inward along it, by `ratio` of that vertex's shorter edge.
+
+    The longer pair of edges goes first.
+    """
+    lengths = edge_lengths(quads)[..., None]
+    moves = ratio * np.minimum(lengths, lengths[..., _PREVIOUS, :])
+    is_wide = lengths[..., ::2, :].sum(axis=-2, keepdims=True) > lengths[..., 1::2, :].sum(axis=-2, keepdims=True)
+    for across in (is_wide, ~is_wide):
+        edges = np.where(across, quads[..., [1, 0, 3, 2], :], quads[..., ::-1, :]) - quads
+        quads = quads + moves * edges / np.maximum(np.linalg.norm(edges, axis=-1, keepdims=True), 1e-9)
+    return quads
 
 
 def cells_inside(quad: np.ndarray, shape: tuple[int, ...], stride: int = STRIDE) -> tuple[np.ndarray, np.ndarray]:

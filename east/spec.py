@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 
 from east.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -15,13 +15,21 @@ class ModelSpec:
     """A model's architecture, test size and thresholds. The defaults are argman's, whose files have no record."""
 
     backbone: str = "resnet_v1_50"
+    merge_width: int = 32
     geometry: str = "RBOX"
     text_scale: int = 512  # the greatest distance to an edge that the network can give
-    max_side: int = 2400  # larger images are shrunk to this
+    scales: str = "1"  # the sizes to look at, such as "0.5,1,2", or "auto": see east/sizing.py
+    max_side: int = 2400  # scale 1 of a larger image is this long
+    decoder: str = "locality"
     score_threshold: float = 0.8  # cells above it propose a box
     nms_threshold: float = 0.2
     box_threshold: float = 0.1  # the least mean score over a whole box
     min_confidence: float = 0.0  # the least mean score over a box's shrunk core
+
+    @property
+    def architecture(self) -> dict[str, object]:
+        """The settings that decide which variables a model has."""
+        return {name: getattr(self, name) for name in ("backbone", "merge_width", "geometry")}
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self)})

@@ -5,11 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 try:
-    from lanms._native import locality_aware_nms
-except ModuleNotFoundError as error:
-    raise ImportError("lanms is not built for this Python: run `pip install -e .` in the checkout") from error
+    from lanms._native import locality_aware_nms, means_inside, position_aware_nms
+except ImportError as error:
+    raise ImportError("lanms is not built, or out of date: run `pip install -e .` in the checkout") from error
 
-__all__ = ["merge_quadrangle_n9"]
+__all__ = ["mean_scores", "merge_by_position", "merge_quadrangle_n9"]
+
+AGREEMENT = 0.7
+FOCUS = 8
 
 
 def merge_quadrangle_n9(polys: np.ndarray, thres: float = 0.3) -> np.ndarray:
@@ -23,3 +26,18 @@ def merge_quadrangle_n9(polys: np.ndarray, thres: float = 0.3) -> np.ndarray:
     [[1.0, 0.0, 9.0, 0.0, 9.0, 4.0, 1.0, 4.0, 2.0]]
     """
     return locality_aware_nms(polys, thres)
+
+
+def merge_by_position(polys: np.ndarray, cells: np.ndarray, stride: int, thres: float = 0.3) -> np.ndarray:
+    """As `merge_quadrangle_n9`, but each vertex is decided by the pixels nearest to it, which judge it best.
+
+    `cells` has the (n, 2) column and row of the map cell that proposed each quad, `stride` pixels apart. Touching
+    cells whose quads have an IoU above AGREEMENT form a group, however long or tilted. A cell's weight for a vertex
+    is its score times its nearness to the power FOCUS: nearness runs from 1 there to 0 at the opposite vertex.
+    """
+    return position_aware_nms(polys, cells, stride, thres, AGREEMENT, FOCUS)
+
+
+def mean_scores(score_map: np.ndarray, quads: np.ndarray) -> np.ndarray:
+    """The mean of a map's cells inside each of (n, 4, 2) quads, given in cells. If none are, the nearest's value."""
+    return means_inside(score_map, quads)

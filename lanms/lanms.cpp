@@ -1,97 +1,32 @@
-// Locality-aware NMS (Zhou et al. 2017, algorithm 1). reference.py states the same rules in Python.
+// Locality-aware NMS (Zhou et al. 2017, algorithm 1), and its position-aware form.
+// reference.py states the same rules in Python.
 #include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 
-#include <algorithm>
-#include <array>
-#include <cmath>
+#include <cstdint>
 #include <limits>
+#include <numeric>
+#include <unordered_map>
 #include <vector>
+
+#include "polygon.h"
 
 namespace py = pybind11;
 
 namespace {
 
+template <typename Number>
+using Array = py::array_t<Number, py::array::c_style | py::array::forcecast>;
+
 constexpr int kColumns = 9;  // four vertices, then the score
 
-struct Point {
-  double x, y;
-};
-using Quad = std::array<Point, 4>;
+Quad quad_at(const double* row) { return {{{row[0], row[1]}, {row[2], row[3]}, {row[4], row[5]}, {row[6], row[7]}}}; }
 
-// Positive where a, b, c turn clockwise on screen.
-double turn(Point a, Point b, Point c) { return (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x); }
-
-struct Polygon {
-  // Exact clipping of two quads gives 8 vertices at most. With rounding, each of the four cuts can add half again.
-  std::array<Point, 20> points;
-  int size = 0;
-
-  void add(Point point) { points[size++] = point; }
-  Point after(int i) const { return points[i + 1 == size ? 0 : i + 1]; }
-  double area() const {
-    double twice = 0;
-    for (int i = 2; i < size; ++i) twice += turn(points[0], points[i - 1], points[i]);
-    return twice / 2;
-  }
-};
-
-// Andrew's monotone chain. The hull is clockwise however the quad is wound, dented or twisted.
-Polygon convex_hull(Quad quad) {
-  std::sort(quad.begin(), quad.end(), [](Point a, Point b) { return a.x != b.x ? a.x < b.x : a.y < b.y; });
-  Polygon hull;
-  for (int half = 0; half < 2; ++half) {
-    const int start = hull.size;
-    for (Point point : quad) {
-      while (hull.size >= start + 2 && turn(hull.points[hull.size - 2], hull.points[hull.size - 1], point) <= 0) {
-        --hull.size;
-      }
-      hull.add(point);
-    }
-    --hull.size;  // the other half starts with this point
-    std::reverse(quad.begin(), quad.end());
-  }
-  return hull;
+bool is_usable(const double* row) {
+  return std::all_of(row, row + kColumns, [](double value) { return std::isfinite(value); }) && row[8] > 0;
 }
 
-// The part of `polygon` on the inner side of the line from a to b (Sutherland and Hodgman).
-Polygon cut(const Polygon& polygon, Point a, Point b) {
-  Polygon inside;
-  for (int i = 0; i < polygon.size; ++i) {
-    const Point from = polygon.points[i], to = polygon.after(i);
-    const double from_side = turn(a, b, from), to_side = turn(a, b, to);
-    if (from_side >= 0) inside.add(from);
-    if (from_side * to_side < 0) {
-      const double share = from_side / (from_side - to_side);
-      inside.add({from.x + share * (to.x - from.x), from.y + share * (to.y - from.y)});
-    }
-  }
-  return inside;
-}
-
-struct Box {
-  Quad quad;
-  double score;
-  Point low, high;  // upright bounds, which rule out most pairs cheaply
-
-  Box(const Quad& quad, double score) : quad(quad), score(score), low(quad[0]), high(quad[0]) {
-    for (Point point : quad) {
-      low = {std::min(low.x, point.x), std::min(low.y, point.y)};
-      high = {std::max(high.x, point.x), std::max(high.y, point.y)};
-    }
-  }
-};
-
-double iou(const Box& a, const Box& b) {
-  if (a.high.x <= b.low.x || b.high.x <= a.low.x || a.high.y <= b.low.y || b.high.y <= a.low.y) return 0;
-  Polygon shared = convex_hull(a.quad);
-  const Polygon window = convex_hull(b.quad);
-  const double a_area = shared.area(), b_area = window.area();
-  if (a_area <= 0 || b_area <= 0) return 0;
-  for (int i = 0; i < window.size; ++i) shared = cut(shared, window.points[i], window.after(i));
-  const double overlap = shared.area();
-  return overlap / (a_area + b_area - overlap);
-}
+std::int64_t key(std::int64_t x, std::int64_t y) { return y * (std::int64_t{1} << 32) + x; }
 
 // `quad`, renumbered from the start and in the direction that put its vertices nearest to `target`'s.
 Quad aligned(const Quad& quad, const Quad& target) {
@@ -125,11 +60,11 @@ Box weighted_merge(const Box& running, const Box& next) {
   return {quad, score};
 }
 
-std::vector<Box> merge_neighbours(const double* rows, py::ssize_t count, double threshold) {
+std::vector<Box> merge_consecutive(const double* rows, py::ssize_t count, double threshold) {
   std::vector<Box> merged;
   for (const double* row = rows; row < rows + count * kColumns; row += kColumns) {
-    if (!std::all_of(row, row + kColumns, [](double value) { return std::isfinite(value); }) || row[8] <= 0) continue;
-    const Box box({{{row[0], row[1]}, {row[2], row[3]}, {row[4], row[5]}, {row[6], row[7]}}}, row[8]);
+    if (!is_usable(row)) continue;
+    const Box box(quad_at(row), row[8]);
     if (!merged.empty() && iou(merged.back(), box) > threshold) {
       merged.back() = weighted_merge(merged.back(), box);
     } else {
@@ -139,27 +74,147 @@ std::vector<Box> merge_neighbours(const double* rows, py::ssize_t count, double 
   return merged;
 }
 
-std::vector<Box> suppress(std::vector<Box> boxes, double threshold) {
-  std::stable_sort(boxes.begin(), boxes.end(), [](const Box& a, const Box& b) { return a.score > b.score; });
-  std::vector<Box> kept;
-  for (const Box& box : boxes) {
-    const auto covers = [&](const Box& better) { return iou(better, box) > threshold; };
-    if (std::none_of(kept.begin(), kept.end(), covers)) kept.push_back(box);
-  }
-  return kept;
+// Whether two proposals are for one word, and number its vertices alike: their top edges are within 45 degrees.
+bool agree(const Box& a, const Box& b, double threshold) {
+  const Point u{a.quad[1].x - a.quad[0].x, a.quad[1].y - a.quad[0].y};
+  const Point v{b.quad[1].x - b.quad[0].x, b.quad[1].y - b.quad[0].y};
+  return u.x * v.x + u.y * v.y > std::abs(u.x * v.y - u.y * v.x) && iou(a, b) > threshold;
 }
 
-py::array_t<double> locality_aware_nms(py::array_t<double, py::array::c_style | py::array::forcecast> polys,
-                                       double threshold) {
+// The boxes' numbers, in groups: those that reach one another through touching cells that agree.
+std::vector<std::vector<int>> group(const std::vector<Box>& boxes, const std::vector<Point>& cells, double threshold) {
+  std::vector<int> first(boxes.size());
+  std::iota(first.begin(), first.end(), 0);
+  const auto find = [&](int i) {
+    while (first[i] != i) i = first[i] = first[first[i]];
+    return i;
+  };
+  std::unordered_map<std::int64_t, int> seen(boxes.size());
+  for (int i = 0; i < static_cast<int>(boxes.size()); ++i) {
+    for (int near = 0; near < 9; ++near) {
+      const auto other = seen.find(key(cells[i].x + near % 3 - 1, cells[i].y + near / 3 - 1));
+      if (other == seen.end()) continue;
+      const int ours = find(i), theirs = find(other->second);
+      if (ours != theirs && agree(boxes[i], boxes[other->second], threshold)) {
+        first[std::max(ours, theirs)] = std::min(ours, theirs);
+      }
+    }
+    seen[key(cells[i].x, cells[i].y)] = i;
+  }
+  std::vector<std::vector<int>> groups(boxes.size());
+  for (int i = 0; i < static_cast<int>(boxes.size()); ++i) groups[find(i)].push_back(i);
+  return groups;
+}
+
+// A weighted mean of quads, in which a pixel has most say over the vertices that it is near.
+struct Votes {
+  Box mean{Quad{}, 0};
+  std::array<double, 4> weights{};
+
+  void add(const Box& box, Point pixel, const Quad& outline, double focus) {
+    std::array<double, 4> reach;
+    for (int v = 0; v < 4; ++v) reach[v] = std::hypot(outline[v].x - pixel.x, outline[v].y - pixel.y) + 1;
+    for (int v = 0; v < 4; ++v) {
+      const double weight = box.score * std::pow(reach[v ^ 2] / (reach[v] + reach[v ^ 2]), focus);
+      weights[v] += weight;
+      mean.quad[v].x += weight / weights[v] * (box.quad[v].x - mean.quad[v].x);
+      mean.quad[v].y += weight / weights[v] * (box.quad[v].y - mean.quad[v].y);
+    }
+    mean.score += box.score;
+  }
+};
+
+std::vector<Box> merge_groups(const double* rows, const std::int32_t* places, py::ssize_t count, int stride,
+                              double threshold, double focus) {
+  std::vector<Box> boxes;
+  std::vector<Point> cells;
+  for (py::ssize_t i = 0; i < count; ++i) {
+    if (!is_usable(rows + i * kColumns)) continue;
+    boxes.emplace_back(quad_at(rows + i * kColumns), rows[i * kColumns + 8]);
+    cells.push_back({static_cast<double>(places[2 * i]), static_cast<double>(places[2 * i + 1])});
+  }
+  std::vector<Box> merged;
+  for (const std::vector<int>& members : group(boxes, cells, threshold)) {
+    // On a long line no cell sees both ends, so only the first round's outline tells how near a cell is to each.
+    Votes first, second;
+    const auto pixel = [&](int i) { return Point{stride * cells[i].x, stride * cells[i].y}; };
+    for (int i : members) first.add(boxes[i], pixel(i), boxes[i].quad, focus);
+    for (int i : members) second.add(boxes[i], pixel(i), first.mean.quad, focus);
+    if (!members.empty()) merged.emplace_back(second.mean.quad, second.mean.score);
+  }
+  return merged;
+}
+
+// The boxes kept so far, filed by the squares of a grid that they touch, so that suppression takes linear time.
+class Kept {
+ public:
+  explicit Kept(double side) : side_(side) {}
+
+  bool covers(const Box& box, double threshold) const {
+    const auto overlaps = [&](const Box& kept) { return iou(kept, box) > threshold; };
+    const auto any_of = [&](const std::vector<int>& some) {
+      return std::any_of(some.begin(), some.end(), [&](int i) { return overlaps(boxes[i]); });
+    };
+    const std::vector<std::int64_t> squares = squares_of(box);
+    if (squares.empty() || threshold < 0) return std::any_of(boxes.begin(), boxes.end(), overlaps);
+    return any_of(unfiled_) || std::any_of(squares.begin(), squares.end(), [&](std::int64_t square) {
+             const auto filed = grid_.find(square);
+             return filed != grid_.end() && any_of(filed->second);
+           });
+  }
+
+  void add(const Box& box) {
+    const std::vector<std::int64_t> squares = squares_of(box);
+    for (std::int64_t square : squares) grid_[square].push_back(static_cast<int>(boxes.size()));
+    if (squares.empty()) unfiled_.push_back(static_cast<int>(boxes.size()));
+    boxes.push_back(box);
+  }
+
+  std::vector<Box> boxes;
+
+ private:
+  // None for a box that is too large, or too far off, to file.
+  std::vector<std::int64_t> squares_of(const Box& box) const {
+    const double left = std::floor(box.low.x / side_), right = std::floor(box.high.x / side_);
+    const double top = std::floor(box.low.y / side_), bottom = std::floor(box.high.y / side_);
+    std::vector<std::int64_t> squares;
+    if (!((right - left + 1) * (bottom - top + 1) <= 64 && std::abs(left) + std::abs(top) < 1e9)) return squares;
+    for (double y = top; y <= bottom; ++y) {
+      for (double x = left; x <= right; ++x) squares.push_back(key(x, y));
+    }
+    return squares;
+  }
+
+  double side_;
+  std::unordered_map<std::int64_t, std::vector<int>> grid_;
+  std::vector<int> unfiled_;
+};
+
+std::vector<Box> suppress(std::vector<Box> boxes, double threshold) {
+  std::stable_sort(boxes.begin(), boxes.end(), [](const Box& a, const Box& b) { return a.score > b.score; });
+  double mean_side = 0;
+  for (const Box& box : boxes) mean_side += std::max(box.high.x - box.low.x, box.high.y - box.low.y) / boxes.size();
+  Kept kept(mean_side);
+  for (const Box& box : boxes) {
+    if (!kept.covers(box, threshold)) kept.add(box);
+  }
+  return kept.boxes;
+}
+
+py::ssize_t count_rows(const Array<double>& polys) {
   if (polys.size() > 0 && (polys.ndim() != 2 || polys.shape(1) != kColumns)) {
     throw py::value_error("polys must have shape (n, 9): four x, y vertices and a score");
   }
-  const double* rows = polys.data();
-  const py::ssize_t count = polys.size() / kColumns;
+  return polys.size() / kColumns;
+}
+
+// Runs `merge` and standard NMS while other Python threads go on.
+template <typename Merge>
+py::array_t<double> merge_and_suppress(Merge merge, double threshold) {
   std::vector<Box> kept;
   {
     py::gil_scoped_release released;
-    kept = suppress(merge_neighbours(rows, count, threshold), threshold);
+    kept = suppress(merge(), threshold);
   }
   py::array_t<double> result({static_cast<py::ssize_t>(kept.size()), py::ssize_t{kColumns}});
   double* out = result.mutable_data();
@@ -173,6 +228,32 @@ py::array_t<double> locality_aware_nms(py::array_t<double, py::array::c_style | 
   return result;
 }
 
+py::array_t<double> locality_aware_nms(const Array<double>& polys, double threshold) {
+  const py::ssize_t count = count_rows(polys);
+  return merge_and_suppress([&] { return merge_consecutive(polys.data(), count, threshold); }, threshold);
+}
+
+py::array_t<double> position_aware_nms(const Array<double>& polys, const Array<std::int32_t>& cells, int stride,
+                                       double threshold, double agreement, double focus) {
+  const py::ssize_t count = count_rows(polys);
+  if (cells.size() != 2 * count) throw py::value_error("cells must have shape (n, 2): a column and row for each quad");
+  const auto merge = [&] { return merge_groups(polys.data(), cells.data(), count, stride, agreement, focus); };
+  return merge_and_suppress(merge, threshold);
+}
+
+py::array_t<double> means_inside(const Array<float>& map, const Array<double>& quads) {
+  if (map.ndim() != 2 || !map.size() || quads.size() % 8) throw py::value_error("expected a map and (n, 4, 2) quads");
+  py::array_t<double> means(quads.size() / 8);
+  for (py::ssize_t i = 0; i < means.size(); ++i) {
+    means.mutable_data()[i] = mean_inside(map.data(), map.shape(0), map.shape(1), quad_at(quads.data() + 8 * i));
+  }
+  return means;
+}
+
 }  // namespace
 
-PYBIND11_MODULE(_native, module) { module.def("locality_aware_nms", &locality_aware_nms); }
+PYBIND11_MODULE(_native, module) {
+  module.def("locality_aware_nms", &locality_aware_nms);
+  module.def("position_aware_nms", &position_aware_nms);
+  module.def("means_inside", &means_inside);
+}

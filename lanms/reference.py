@@ -1,9 +1,11 @@
-"""The rules of `merge_quadrangle_n9`, short and slow. The tests hold the C++ to them."""
+"""The rules of both merges, short and slow. The tests hold the C++ to them."""
 
 from __future__ import annotations
 
 import numpy as np
 from shapely import MultiPoint
+
+from lanms import AGREEMENT, FOCUS
 
 
 def merge_quadrangle_n9(polys: np.ndarray, thres: float = 0.3) -> np.ndarray:
@@ -15,7 +17,30 @@ def merge_quadrangle_n9(polys: np.ndarray, thres: float = 0.3) -> np.ndarray:
             merged[-1] = weighted_merge(merged[-1], box)
         else:
             merged.append(box)
+    return suppress(merged, thres)
 
+
+def merge_by_position(polys: np.ndarray, cells: np.ndarray, stride: int, thres: float = 0.3) -> np.ndarray:
+    quads, scores = polys[:, :8].reshape(-1, 4, 2), polys[:, 8]
+    tops = (quads[:, 1] - quads[:, 0]) @ (1, 1j)
+    groups = np.arange(len(polys))
+    for i, j in np.argwhere(np.abs(cells[:, None] - cells).max(axis=-1) == 1):
+        if abs(np.angle(tops[i] / tops[j])) < np.pi / 4 and iou(polys[i], polys[j]) > AGREEMENT:
+            groups[groups == groups[i]] = groups[j]
+
+    merged = []
+    for members in (groups == group for group in np.unique(groups)):
+        outline = quads[members]
+        for _ in range(2):
+            reach = np.linalg.norm(outline - stride * cells[members, None], axis=-1) + 1
+            opposite = np.roll(reach, 2, axis=1)
+            weights = (scores[members, None] * (opposite / (reach + opposite)) ** FOCUS)[..., None]
+            outline = (weights * quads[members]).sum(axis=0) / weights.sum(axis=0)
+        merged.append(np.append(outline, scores[members].sum()))
+    return suppress(merged, thres)
+
+
+def suppress(merged: list[np.ndarray], thres: float) -> np.ndarray:
     kept: list[np.ndarray] = []
     for box in sorted(merged, key=lambda box: -box[8]):
         if all(iou(better, box) <= thres for better in kept):

@@ -11,16 +11,29 @@ BLOCKS = ((64, 3, 2), (128, 4, 2), (256, 6, 2), (512, 3, 1))
 
 def resnet_v1_50(images: tf.Tensor) -> list[tf.Tensor]:
     """The outputs of the max-pool and of blocks 1, 2 and 4: argman's pool2 to pool5."""
+    pool, blocks = _features(images)
+    return [pool, blocks[0][-1], blocks[1][-1], blocks[3][-1]]
+
+
+def resnet_v1_50_deep_taps(images: tf.Tensor) -> list[tf.Tensor]:
+    """The same network, tapped at the last unit of each stride. argman's taps are the first, and miss block 3."""
+    _, blocks = _features(images)
+    return [blocks[0][-2], blocks[1][-2], blocks[2][-2], blocks[3][-1]]
+
+
+def _features(images: tf.Tensor) -> tuple[tf.Tensor, list[list[tf.Tensor]]]:
+    """The max-pool's output, and that of each unit of each block."""
     with tf.variable_scope("resnet_v1_50"):
         net = conv_bn(images, 64, 7, "conv1", stride=2)
         net = pool = slim.max_pool2d(net, 3, stride=2, padding="SAME", scope="pool1")
-        blocks = []
+        blocks: list[list[tf.Tensor]] = []
         for block, (width, units, stride) in enumerate(BLOCKS, 1):
+            blocks.append([])
             for unit in range(1, units + 1):
                 with tf.variable_scope(f"block{block}/unit_{unit}/bottleneck_v1"):
                     net = _bottleneck(net, width, stride if unit == units else 1)
-            blocks.append(net)
-    return [pool, blocks[0], blocks[1], blocks[3]]
+                blocks[-1].append(net)
+    return pool, blocks
 
 
 def _bottleneck(inputs: tf.Tensor, width: int, stride: int) -> tf.Tensor:

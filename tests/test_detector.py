@@ -6,10 +6,10 @@ from PIL import Image
 from east import Detector, InputError
 from east.dataset import load_samples, split_validation
 from east.decoding import decode
-from east.detector import resize_for_network
 from east.images import read_image
 from east.network import Network
 from east.spec import ModelSpec
+from east.views import resize_for_network
 from icdar import draw_targets
 from training.validation import validate
 
@@ -28,11 +28,11 @@ class Oracle(Network):
 
 
 @pytest.mark.parametrize(
-    "size, expected",
-    [((720, 1280), (704, 1280)), ((721, 752), (736, 736)), ((1, 47), (32, 32)), ((3000, 4800), (1504, 2400))],
+    "size, scale, expected",
+    [((720, 1280), 1, (704, 1280)), ((721, 752), 1, (736, 736)), ((1, 47), 1, (32, 32)), ((300, 480), 0.5, (160, 224))],
 )
-def test_sides_go_to_the_nearest_multiple_of_32(size, expected):
-    assert resize_for_network(np.zeros((*size, 3), np.uint8), 2400).shape[:2] == expected
+def test_sides_go_to_the_nearest_multiple_of_32(size, scale, expected):
+    assert resize_for_network(np.zeros((*size, 3), np.uint8), scale).shape[:2] == expected
 
 
 def test_boxes_are_in_the_original_pixels():
@@ -74,7 +74,7 @@ def test_files_that_are_no_model_are_named(tmp_path):
 
 def test_a_newer_format_is_refused():
     with pytest.raises(InputError, match=r"m\.onnx: .*newer release"):
-        ModelSpec.from_json('{"format": 2, "unknown": 1}', "m.onnx")
+        ModelSpec.from_json('{"format": 99, "unknown": 1}', "m.onnx")
 
 
 def test_images_read_as_a_viewer_shows_them(tmp_path):

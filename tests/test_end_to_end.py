@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 from helpers import run_script, succeed
 
-from east.detector import resize_for_network
 from east.images import read_image
 from east.network import OnnxNetwork
+from east.views import resize_for_network
 from nets.tf import tf
 from training.inference import TensorFlowNetwork
 
@@ -52,7 +52,7 @@ def test_the_loss_falls(run):
     losses = [float(loss) for loss in re.findall(r"step \d+: loss (\S+)", printed)]
     assert len(losses) == 4 and losses[-1] < 0.8 * losses[0], losses
     assert "4 images, with 1 held out" in printed and f"step {STEPS}: validation precision" in printed
-    assert all(image < 4 for image, _, _ in json.loads((folder / "hard_negatives-58.json").read_text()))
+    assert all(image < 4 for image, *_ in json.loads((folder / "hard_negatives-58.json").read_text()))
 
 
 def test_tensorboard_has_scalars_and_maps(run):
@@ -77,7 +77,7 @@ def test_an_export_gives_the_checkpoints_maps_and_settings(run, scenes, tmp_path
     exported, original = OnnxNetwork(tmp_path / "m.onnx"), TensorFlowNetwork.from_checkpoint(run[0])
     assert (exported.spec.text_scale, exported.spec.score_threshold, exported.spec.min_confidence) == (256, 0.5, 0.25)
     assert ((tmp_path / "m.onnx").stat().st_size < 30e6) == int8
-    image = resize_for_network(read_image(scenes / "img_10.jpg"), 2400)
+    image = resize_for_network(read_image(scenes / "img_10.jpg"))
     for ours, theirs in zip(exported(image), original(image)):
         assert np.abs(ours - theirs).mean() < tolerance * np.abs(theirs).mean()
 

@@ -4,9 +4,10 @@ import threading
 
 import numpy as np
 import pytest
-from helpers import rectangle
+from helpers import rectangle, vertex_error
 
 import lanms
+from east.geometry import cells_inside
 from lanms import reference
 
 both = pytest.mark.parametrize("merge", [lanms.merge_quadrangle_n9, reference.merge_quadrangle_n9])
@@ -106,3 +107,44 @@ def test_other_threads_run_meanwhile(request):
     stop.set()
     worker.join()
     assert len(calls) < 500
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_suppression_among_boxes_of_very_different_sizes_agrees_with_the_reference(seed):
+    rng = np.random.RandomState(seed)
+    sides = np.exp(rng.normal(3, 1.5, (60, 2)))
+    rows = [np.append(rectangle(*rng.uniform(-300, 300, 2), *side, rng.uniform(0, 90)), rng.rand()) for side in sides]
+    np.testing.assert_allclose(lanms.merge_quadrangle_n9(rows, 0.01), reference.merge_quadrangle_n9(rows, 0.01))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_position_aware_merging_agrees_with_the_reference(seed):
+    rng = np.random.RandomState(seed)
+    cells = np.argwhere(rng.rand(9, 6) < 0.6)
+    words = [rectangle(*rng.uniform(0, 36, 2), *rng.uniform(15, 60, 2), rng.uniform(-45, 45)) for _ in range(3)]
+    quads = [np.roll(words[x // 3], rng.rand() < 0.1, axis=0) + rng.normal(0, 1.2, (4, 2)) for x, _ in cells]
+    rows = np.column_stack([np.reshape(quads, (-1, 8)), rng.uniform(0.5, 1, len(cells))])
+    np.testing.assert_allclose(lanms.merge_by_position(rows, cells, 4), reference.merge_by_position(rows, cells, 4))
+
+
+@pytest.mark.parametrize("degrees", [0, 25, -40])
+def test_a_line_longer_than_any_cell_can_see_comes_out_whole(degrees):
+    line = rectangle(500, 500, 900, 24, degrees)
+    cells = np.column_stack(cells_inside(rectangle(500, 500, 886, 10, degrees), (250, 250))[::-1])
+    along = (line[1] - line[0]) / 900
+    places = (4 * cells - 500) @ along
+    ends = [(max(place - 150, -450), min(place + 150, 450)) for place in places]
+    rows = np.array([np.append(rectangle(*(500 + along * (a + b) / 2), b - a, 24, degrees), 1) for a, b in ends])
+    (merged,) = lanms.merge_by_position(rows, cells, 4)
+    assert vertex_error(merged[:8].reshape(4, 2), line) < 20
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mean_scores_take_the_cells_that_targets_are_drawn_on(seed):
+    rng = np.random.RandomState(seed)
+    scores = rng.rand(20, 30).astype(np.float32)
+    quads = np.array([rectangle(*rng.uniform(0, 19, 2), *rng.uniform(4, 25, 2), rng.uniform(0, 90)) for _ in range(9)])
+    expected = [scores[cells_inside(quad, scores.shape, 1)].mean() for quad in quads]
+    assert lanms.mean_scores(scores, quads) == pytest.approx(expected, rel=1e-5)
+    between_cells, far_off = rectangle(5.2, 7.3, 9, 0.1), rectangle(1e12, -1e12, 5, 5)
+    assert lanms.mean_scores(scores, np.array([between_cells, far_off])).tolist() == [scores[7, 5], scores[0, 29]]

@@ -45,7 +45,7 @@ def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
         ("--learning_rate=nan", "above 0"),
         ("--gpu_list=0,0", "different GPU numbers"),
         ("--mine_steps=5", "sampling=words"),
-        ("--recipe=absent", "one of cpu"),
+        ("--recipe=absent", "one of accurate"),
     ],
 )
 def test_bad_flags(flag, message):

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file
 
 import model
 from east.errors import InputError
+from east.spec import ModelSpec
 from nets.resnet_v1 import BLOCKS
 from nets.tf import tf
 from training.checkpoints import Checkpoint
@@ -27,12 +28,14 @@ TYPICAL_DISTANCES = (14, 36, 14, 36)
 
 def starting_weights(settings: Settings, variables: Sequence[tf.Variable]) -> dict[str, np.ndarray]:
     """Values, by name, for those of the model's `variables` that do not start at random."""
-    weights = _head_priors(settings.text_scale) if settings.start_heads_at_prior else {}
+    weights = _head_priors(settings.spec) if settings.start_heads_at_prior else {}
     if settings.pretrained_model_path == "imagenet":
         weights.update(to_slim_layout(_download_imagenet()))
     elif settings.pretrained_model_path != "none":
         checkpoint = Checkpoint(Path(settings.pretrained_model_path))
-        if f"{model.MERGE_SCOPE}/Conv/weights" not in checkpoint:  # slim's have the backbone alone
+        has_branch = f"{model.MERGE_SCOPE}/Conv/weights" in checkpoint  # slim's have the backbone alone
+        if not has_branch or checkpoint.spec.architecture != settings.spec.architecture:
+            print(f"Taking only the backbone from {checkpoint.prefix}: the merge branch and heads start afresh.")
             variables = [variable for variable in variables if not variable.op.name.startswith(model.MERGE_SCOPE)]
         else:
             checkpoint.require_text_scale(settings.text_scale)
@@ -71,16 +74,16 @@ def _download_imagenet() -> dict[str, np.ndarray]:
         ) from error
 
 
-def _head_priors(text_scale: int) -> dict[str, np.ndarray]:
+def _head_priors(spec: ModelSpec) -> dict[str, np.ndarray]:
     """Heads that first predict background and a small upright word. At zero they predict text 512 pixels square."""
     shares = {
         model.SCORE_HEAD: [TEXT_PRIOR],
-        model.DISTANCE_HEAD: [min(distance / text_scale, 0.5) for distance in TYPICAL_DISTANCES],
+        model.DISTANCE_HEAD: [min(distance / spec.text_scale, 0.5) for distance in TYPICAL_DISTANCES],
         model.ANGLE_HEAD: [0.5],
     }
     weights = {}
     for head, outputs in shares.items():
         weights[f"{model.MERGE_SCOPE}/{head}/biases"] = np.array([math.log(p / (1 - p)) for p in outputs])
         if head != model.SCORE_HEAD:
-            weights[f"{model.MERGE_SCOPE}/{head}/weights"] = np.zeros((1, 1, model.MERGE_CHANNELS[-1], len(outputs)))
+            weights[f"{model.MERGE_SCOPE}/{head}/weights"] = np.zeros((1, 1, spec.merge_width, len(outputs)))
     return weights

@@ -13,8 +13,8 @@ from onnxruntime.quantization.shape_inference import quant_pre_process
 
 import model
 from east.dataset import is_held_out
-from east.detector import resize_for_network
 from east.images import find_images, read_image
+from east.views import resize_for_network
 from training.settings import SETTINGS_FILE, Settings
 
 CALIBRATION_IMAGES = 32
@@ -37,7 +37,9 @@ def calibration_images(folder: Path | None, run: Path) -> list[Path]:
 
 class _Feeds(quantization.CalibrationDataReader):
     def __init__(self, images: Sequence[Path]) -> None:
-        self._feeds = ({"images": resize_for_network(read_image(path), CALIBRATION_SIDE)[None]} for path in images)
+        pictures = (read_image(path) for path in images)
+        sized = (resize_for_network(picture, min(1, CALIBRATION_SIDE / max(picture.shape))) for picture in pictures)
+        self._feeds = ({"images": picture[None]} for picture in sized)
 
     def get_next(self) -> dict[str, np.ndarray] | None:
         return next(self._feeds, None)

@@ -7,29 +7,31 @@ import json
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Callable, Sequence
+from typing import Any, Sequence
 
 import tomli
 
 from east.decoding import GEOMETRY_DECODERS
 from east.errors import InputError
 from east.flags import add_switch, gpu_list
+from east.options import OPTIONS, SHARE, Rule, one_of
 from east.spec import ModelSpec
 
 RECIPES = Path(__file__).resolve().parent.parent / "recipes"
 SETTINGS_FILE = "settings.toml"
 
-POSITIVE = (lambda value: 0 < value < float("inf"), "above 0")
-NOT_NEGATIVE = (lambda value: 0 <= value < float("inf"), "0 or more")
-SHARE = (lambda value: 0 <= value <= 1, "from 0 to 1")
+POSITIVE = Rule(lambda value: 0 < value < float("inf"), "above 0")
+NOT_NEGATIVE = Rule(lambda value: 0 <= value < float("inf"), "0 or more")
+CROP_SIDE = Rule(lambda side: side > 0 and side % 32 == 0, "a multiple of 32")
 
 
-def _one_of(*choices: str) -> tuple[Callable[[Any], bool], str]:
-    return (lambda value: value in choices, f"one of {', '.join(choices)}")
-
-
-def _setting(default: Any, help: str, rule: tuple[Callable[[Any], bool], str] | None = None) -> Any:
+def _setting(default: Any, help: str, rule: Rule | None = None) -> Any:
     return field(default=default, metadata={"help": help, "rule": rule})
+
+
+def _option(name: str) -> Any:
+    """A setting for detection, which is saved with the model."""
+    return _setting(getattr(ModelSpec, name), *OPTIONS[name])
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,34 @@ class Settings:
     gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images")
     pretrained_model_path: str = _setting("imagenet", "slim or EAST checkpoint to start from, 'imagenet' or 'none'")
 
-    geometry: str = _setting("RBOX", "how boxes are described", _one_of(*GEOMETRY_DECODERS))
+    backbone: str = _setting(ModelSpec.backbone, "see nets/", one_of("resnet_v1_50", "resnet_v1_50_deep_taps"))
+    merge_width: int = _setting(ModelSpec.merge_width, "channels of the merge branch's last stage", POSITIVE)
+    geometry: str = _setting("RBOX", "how boxes are described", one_of(*GEOMETRY_DECODERS))
     text_scale: int = _setting(ModelSpec.text_scale, "greatest distance from a pixel to its word's edge", POSITIVE)
-    score_threshold: float = _setting(ModelSpec.score_threshold, "saved with the model: see eval.py", SHARE)
-    min_confidence: float = _setting(ModelSpec.min_confidence, "saved with the model: see eval.py", SHARE)
+    scales: str = _option("scales")
+    decoder: str = _option("decoder")
+    score_threshold: float = _option("score_threshold")
+    min_confidence: float = _option("min_confidence")
 
-    sampling: str = _setting("argman", "how crops are chosen", _one_of("argman", "words"))
-    input_size: int = _setting(512, "side of a crop", (lambda side: side > 0 and side % 32 == 0, "a multiple of 32"))
+    sampling: str = _setting("argman", "how crops are chosen", one_of("argman", "words"))
+    input_size: int = _setting(512, "side of a crop", CROP_SIDE)
     batch_size_per_gpu: int = _setting(14, "crops for each tower", POSITIVE)
     min_text_size: int = _setting(10, "words with a shorter side are not learnt from", NOT_NEGATIVE)
     min_crop_side_ratio: float = _setting(0.1, "least side of argman's crops, over the image's", SHARE)
     min_zoom: float = _setting(0.7, "least scale of a 'words' crop", POSITIVE)
     max_zoom: float = _setting(1.75, "greatest scale of a 'words' crop", POSITIVE)
     tilted_share: float = _setting(0.0, "share of 'words' crops that are turned far from level", SHARE)
+    recoloured_share: float = _setting(0.0, "share of 'words' crops whose hues are changed", SHARE)
+    rendered_share: float = _setting(0.0, "share of 'words' crops that get a rendered sign", SHARE)
     mine_steps: int = _setting(0, "steps between searches for hard negatives; 0 for none", NOT_NEGATIVE)
     mine_at_start: bool = _setting(False, "search before the first step too, for a model that detects already")
     seed: int = _setting(0, "seeds the crops and the starting weights", NOT_NEGATIVE)
 
-    loss: str = _setting("argman", "see model.py", _one_of("argman", "balanced"))
+    loss: str = _setting("argman", "see model.py", one_of("argman", "balanced"))
+    favour_small_words: bool = _setting(False, "in the balanced loss, weigh a word's score by the root of its area")
     max_steps: int = _setting(100000, "the run's total steps", POSITIVE)
     learning_rate: float = _setting(1e-4, "Adam's peak learning rate", POSITIVE)
-    schedule: str = _setting("staircase", "how the learning rate falls", _one_of("staircase", "linear"))
+    schedule: str = _setting("staircase", "how the learning rate falls", one_of("staircase", "linear"))
     warmup_steps: int = _setting(0, "steps over which the learning rate rises", NOT_NEGATIVE)
     backbone_rate: float = _setting(1.0, "the backbone's share of the learning rate", POSITIVE)
     freeze_stem: bool = _setting(False, "do not train the backbone's first convolution")
@@ -95,8 +104,8 @@ class Settings:
             kind, rule = type(known[name].default), known[name].metadata["rule"]
             if type(value) is not kind and (type(value), kind) != (int, float):
                 raise InputError(f"{source}: {name} must be of type {kind.__name__}, not {value!r}")
-            if rule and not rule[0](value):
-                raise InputError(f"{source}: {name} must be {rule[1]}, not {value!r}")
+            if rule and not rule.holds(value):
+                raise InputError(f"{source}: {name} must be {rule.wording}, not {value!r}")
         return replace(self, **values)
 
     def updated_from(self, path: Path) -> Settings:
@@ -117,7 +126,7 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
     parser.add_argument("--recipe", help=f"a TOML file of settings, or one of: {', '.join(_recipe_names())}")
     for setting in fields(Settings):
         rule = setting.metadata["rule"]
-        text = setting.metadata["help"] + (f"; {rule[1]}" if rule else "") + f" (default: {setting.default!r})"
+        text = setting.metadata["help"] + (f"; {rule.wording}" if rule else "") + f" (default: {setting.default!r})"
         if isinstance(setting.default, bool):
             add_switch(parser, f"--{setting.name}", text)
         else:

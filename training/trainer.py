@@ -49,8 +49,8 @@ class Trainer:
         towers = build_towers(self._images, self._targets, devices, settings, self.dtype)
         self._model_variables = tf.global_variables()
         parts = {"conv1": settings.freeze_stem, "block1": settings.freeze_first_block}
-        frozen = tuple(f"{settings.spec.backbone}/{part}/" for part, is_frozen in parts.items() if is_frozen)
-        self.trained = [variable for variable in tf.trainable_variables() if not variable.op.name.startswith(frozen)]
+        frozen = {part for part, is_frozen in parts.items() if is_frozen}
+        self.trained = [variable for variable in tf.trainable_variables() if variable.op.name.split("/")[1] not in frozen]
         self.gradients = mean_gradients(towers, self.trained)
         self._loss = tf.add_n([tower.model_loss for tower in towers]) / len(towers)
 

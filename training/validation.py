@@ -28,7 +28,7 @@ def mine_hard_negatives(detector: Detector, samples: Sequence[Sample], path: Pat
         spots = []
         for index, quads in enumerate(_detect(detector, samples, "mining hard negatives")):
             _, false = match(samples[index].words, quads)
-            spots += [Spot(index, x, y) for x, y in quads[false].mean(axis=1).tolist()]
+            spots += [Spot.at(index, quad) for quad in quads[false]]
         write_whole(path, json.dumps(spots).encode())
     # A resumed run may have been given fewer images.
     return [Spot(*spot) for spot in json.loads(path.read_text()) if spot[0] < len(samples)]

@@ -1,0 +1,53 @@
+"""One pass of a network over part of an image, at one scale."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from east.decoding import Detections, confidences, decode
+from east.network import Network
+from east.spec import ModelSpec
+
+SIDE_MULTIPLE = 32
+BORDER = 8  # pixels of a view's edge: a box that reaches into them may go on beyond it
+
+
+def resize_for_network(image: np.ndarray, scale: float = 1) -> np.ndarray:
+    """Scale, and take each side to the nearest multiple of 32. Ties go down: 720 to 704."""
+    height, width = (max(1, math.ceil(side * scale / SIDE_MULTIPLE - 0.5)) * SIDE_MULTIPLE for side in image.shape[:2])
+    return cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+
+
+class View:
+    """What a network sees in `window` (left, top, right, bottom), or in all of `image`. Quads are in image pixels."""
+
+    def __init__(
+        self, network: Network, spec: ModelSpec, image: np.ndarray, scale: float, window: np.ndarray | None = None
+    ) -> None:
+        extent = np.array(image.shape[1::-1])
+        low, high = (0 * extent, extent) if window is None else (window[:2], window[2:])
+        pixels = resize_for_network(image[low[1] : high[1], low[0] : high[0]], scale)
+        self.scale = scale
+        self._spec = replace(spec, min_confidence=0)  # that is for all the views together to judge
+        self._origin, self._stretch = low, pixels.shape[1::-1] / (high - low)
+        self._low = np.where(low > 0, low + BORDER / scale, -np.inf)
+        self._high = np.where(high < extent, high - BORDER / scale, np.inf)
+        self._score, self._geometry = network(pixels)
+        self.found = self.detect(self._spec.score_threshold)
+
+    def detect(self, score_threshold: float) -> Detections:
+        found = decode(self._score, self._geometry, replace(self._spec, score_threshold=score_threshold))
+        quads = found.quads / self._stretch + self._origin
+        whole = self.shows(quads)
+        return Detections(quads[whole], found.scores[whole])
+
+    def shows(self, quads: np.ndarray) -> np.ndarray:
+        """Which of the (n, 4, 2) quads the window does not cut."""
+        return ((self._low <= quads) & (quads <= self._high)).all(axis=(1, 2))
+
+    def confidences(self, quads: np.ndarray) -> np.ndarray:
+        return confidences(self._score, (quads - self._origin) * self._stretch)

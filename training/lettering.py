@@ -1,0 +1,127 @@
+"""Rendered signs to paste into training crops: the crisp, large and close-set text that street scenes lack."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import matplotlib
+import numpy as np
+import shapely
+from PIL import Image, ImageDraw, ImageFont
+
+# matplotlib's fonts, so that every machine renders the same signs.
+FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
+FACES = (
+    *(f"DejaVuSans{style}" for style in ("", "-Bold", "-Oblique", "-BoldOblique", "Mono", "Mono-Bold")),
+    *(f"DejaVuSerif{style}" for style in ("", "-Bold", "-Italic", "-BoldItalic")),
+    *(f"STIXGeneral{style}" for style in ("", "Bol", "Italic", "BolIta")),
+    *("cmss10", "cmb10", "cmtt10"),
+)
+FONT_SIZES = (14, 130)
+LEAST_RENDERED_SIZE = 28  # smaller text is drawn at this size and shrunk, as a lens would
+PLACEMENT_TRIES = 6
+BOARD_SHARE = 0.6
+
+
+class Sign(NamedTuple):
+    ink: np.ndarray  # (height, width) bytes: how much of each pixel the letters cover
+    quads: np.ndarray  # (n, 4, 2), one for each word
+
+
+def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.random.Generator) -> np.ndarray:
+    """Draw a random sign on `image`, clear of the `taken` quads. Gives its words' quads: none, if it found no room."""
+    size = math.exp(rng.uniform(*np.log(FONT_SIZES)))
+    rendered_size = max(round(size), LEAST_RENDERED_SIZE)
+    room = image.shape[1] / size  # in letter heights
+    lines = [_random_words(room * rng.uniform(0.8, 1.8), rng) for _ in range(1 + rng.binomial(3, min(0.35, room / 40)))]
+    sign = render(lines, rendered_size, rng)
+
+    corners = _rectangle(0, 0, *sign.ink.shape[::-1])
+    stretch = size / rendered_size * np.array([math.exp(rng.normal(-0.12, 0.2)), 1])
+    outline = (corners - corners.mean(axis=0)) * stretch
+    outline *= 1 + rng.normal(0, 0.05, (4, 2))  # seen from the side
+    outline = outline @ np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    extent = np.array(image.shape[1::-1])
+    margin = np.minimum(0.9 * np.abs(outline).max(axis=0), extent / 2)
+    for centre in rng.uniform(margin, extent - margin, (PLACEMENT_TRIES, 2)):
+        if not shapely.intersects(shapely.polygons(outline + centre), shapely.polygons(taken)).any():
+            view = cv2.getPerspectiveTransform(corners.astype(np.float32), (outline + centre).astype(np.float32))
+            paint(image, sign, view, rng.uniform(0.2, min(1.6, size / 16)), rng)
+            return cv2.perspectiveTransform(sign.quads, view)
+    return np.empty((0, 4, 2))
+
+
+def render(lines: list[list[str]], size: int, rng: np.random.Generator) -> Sign:
+    """Lines of words in a random face, weight and spacing, with a margin for a board."""
+    font = _font(FACES[rng.integers(len(FACES))], size)
+    stroke = int(size * rng.choice([0, 0, 0.02, 0.04]))
+    tracking = size * rng.choice([-0.02, 0, 0, 0.04, 0.1, 0.25]) + 2 * stroke
+    space = size * rng.uniform(0.28, 0.6) + 1.5 * max(tracking, 0)
+    leading, margin, slack = size * rng.uniform((1.05, 0.25, 0.05), (1.6, 0.9, 0.12))
+
+    def width_of(word: str) -> float:
+        return sum(font.getlength(letter) + tracking for letter in word) - tracking
+
+    widths = [sum(width_of(word) + space for word in line) - space for line in lines]
+    canvas = Image.new("L", (round(max(widths) + 2 * margin), round((len(lines) - 1) * leading + size + 2 * margin)))
+    draw, quads = ImageDraw.Draw(canvas), []
+    for row, (line, width) in enumerate(zip(lines, widths)):
+        x, baseline = (canvas.width - width) / 2, round(margin + 0.8 * size + row * leading)
+        for word in line:
+            _, top, _, bottom = font.getbbox(word, anchor="ls", stroke_width=stroke)
+            left, right = x - stroke, x + width_of(word) + stroke
+            quads.append(_rectangle(left - slack, baseline + top - slack, right + slack, baseline + bottom + slack))
+            for letter in word:
+                draw.text((round(x), baseline), letter, 255, font, anchor="ls", stroke_width=stroke)
+                x += font.getlength(letter) + tracking
+            x += space - tracking
+    return Sign(np.asarray(canvas), np.array(quads))
+
+
+def paint(image: np.ndarray, sign: Sign, view: np.ndarray, blur: float, rng: np.random.Generator) -> None:
+    """Blend a sign into `image` through the homography `view`, on a board or straight on the scene."""
+    layers = np.dstack([np.full_like(sign.ink, 255), sign.ink])
+    layers = cv2.GaussianBlur(cv2.warpPerspective(layers, view, image.shape[1::-1]), (0, 0), blur)
+    left, top, width, height = cv2.boundingRect(layers[..., 0].copy())
+    window = np.s_[top : top + height, left : left + width]
+    board, ink = np.split(layers[window].astype(np.float32) / 255, 2, axis=-1)
+    pixels = image[window].astype(np.float32)
+    if not pixels.size:
+        return
+    if rng.random() < BOARD_SHARE:
+        pixels += board * rng.uniform(0.75, 1) * (_colour(rng.uniform(10, 250), rng) - pixels)
+    ground = float((pixels * board).mean() / board.mean())
+    lighter = rng.uniform(90, 165) > ground
+    contrast = rng.uniform(70, 200)
+    pixels += ink * (_colour(ground + contrast if lighter else ground - contrast, rng) - pixels)
+    image[window] = np.clip(pixels + board * rng.normal(0, rng.uniform(0, 4), board.shape), 0, 255)
+
+
+def _random_words(letters: float, rng: np.random.Generator) -> list[str]:
+    """Pronounceable nonsense and numbers, about `letters` long in all."""
+    case = (str.upper, str.upper, str.title, str.title, str.lower)[rng.integers(5)]
+    words: list[str] = []
+    while not words or (sum(map(len, words)) + 3 < letters and rng.random() < 0.75):
+        length = int(np.clip(rng.gamma(3, 2), 3, max(letters, 3)))
+        alphabets = ("0123456789",) * 2 if rng.random() < 0.08 else ("bccddfghhjkllmmnnppqrrrsssttttvwxyz", "aaeeeiioou")
+        word = (alphabets[(place + (rng.random() < 0.2)) % 2] for place in range(length))
+        words.append(case("".join(alphabet[rng.integers(len(alphabet))] for alphabet in word)))
+    return words
+
+
+def _colour(brightness: float, rng: np.random.Generator) -> np.ndarray:
+    tint = rng.normal(0, rng.choice([6, 50]), 3)
+    return np.clip(brightness + tint - tint.mean(), 0, 255).astype(np.float32)
+
+
+def _rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+
+
+@lru_cache(maxsize=256)
+def _font(face: str, size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(str(FONTS / f"{face}.ttf"), size, layout_engine=ImageFont.Layout.BASIC)
