@@ -37,12 +37,15 @@ class BatchMaker:
         self._cache_room = settings.image_cache_mb * 2**20 // max(settings.num_readers, 1)
 
     def __call__(self, step: int) -> Batch:
-        rng = np.random.default_rng([self._settings.seed, step])
-        crops = [self._sampler(rng) for _ in range(self._size)]
-        targets = [self._targets(crop) for crop in crops]
+        crops = self.crops(step)
+        targets = [self.targets(crop) for crop in crops]
         return Batch(np.stack([crop.image for crop in crops]), Targets(*map(np.stack, zip(*targets))))
 
-    def _targets(self, crop: Crop) -> Targets:
+    def crops(self, step: int) -> list[Crop]:
+        rng = np.random.default_rng([self._settings.seed, step])
+        return [self._sampler(rng) for _ in range(self._size)]
+
+    def targets(self, crop: Crop) -> Targets:
         least, favour = self._settings.min_text_size, self._settings.favour_small_words
         return draw_targets(crop.image.shape[:2], crop.quads, crop.ignored, least, favour_small_words=favour)
 

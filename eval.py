@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--gpu_list", default="0", help="a checkpoint runs on the first of these GPUs, or on the CPU")
     add_folder_flags(parser)
     flags = parser.parse_args(argv)
-    detect_folder(flags.test_data_path, flags, lambda: load_network(flags.checkpoint_path, flags.gpu_list))
+    detect_folder([flags.test_data_path], flags, lambda: load_network(flags.checkpoint_path, flags.gpu_list))
 
 
 def load_network(model: str, gpus: str) -> Network:

@@ -13,10 +13,11 @@ from tqdm import tqdm
 
 from data_util import Batch, BatchMaker, read_batches
 from east import Detector
-from east.dataset import Sample, load_samples, split_validation
-from east.errors import InputError, run_command
+from east.dataset import Sample
+from east.errors import run_command
 from icdar import Spot
 from training import run_folder
+from training.data import load_data
 from training.settings import Settings, parse_flags
 from training.validation import mine_hard_negatives, validate
 
@@ -77,18 +78,6 @@ def train(settings: Settings, folder: Path, training: Sequence[Sample], validati
                 board.add_validation(score, trainer.step)
                 progress.write(f"step {trainer.step}: validation {score}")
     print(f"Saved {saved}")
-
-
-def load_data(settings: Settings) -> tuple[list[Sample], list[Sample]]:
-    """The training and validation images."""
-    samples = load_samples(Path(settings.training_data_path), Path(settings.gt_path) if settings.gt_path else None)
-    training, validation = split_validation(samples) if settings.validate_steps else (samples, [])
-    if all(sample.words.ignored.all() for sample in training):
-        raise InputError(
-            f"{settings.gt_path or settings.training_data_path}: no words to learn from: "
-            f"the labels of the {len(training)} training images are all empty or don't-care (###)"
-        )
-    return training, validation
 
 
 def batches(trainer: Trainer, samples: Sequence[Sample], folder: Path) -> Generator[Batch, None, None]:

@@ -1,19 +1,19 @@
-"""Pairing images with their labels, and the validation split."""
+"""Images with their labels, and the validation split."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Sequence
 
-from east.errors import InputError
-from east.images import find_images
+from east.errors import Problem, raise_errors
+from east.images import find_images, turn_as_shown
+from east.label_formats import FORMATS
 from east.labels import Words, parse_labels
-from east.textfiles import TextFile, read_text_files
+from east.names import LABEL_PREFIX, by_image, name_images, pair
+from east.textfiles import read_text_files
 
-LABEL_PREFIX = "gt_"
 MAX_VALIDATION_SHARE = 0.2
 
 
@@ -24,53 +24,47 @@ class Sample:
     label_path: Path | None = None
 
 
-def by_image(files: Iterable[TextFile], prefix: str) -> dict[PurePosixPath, TextFile]:
-    """Text files by their image's path without its suffix. `<prefix>NAME.txt` is preferred to `NAME.txt` beside it."""
-    named = {}
-    for file in sorted(files, key=lambda file: file.name.stem.startswith(prefix)):
-        named[file.name.parent / re.sub(f"^{prefix}", "", file.name.stem)] = file
-    return named
+@dataclass(frozen=True)
+class DataSet:
+    source: Path
+    format: str
+    samples: list[Sample]
+    problems: list[Problem]
+    unlabelled: list[Path]  # images without labels
+    unused: list[Path]  # labels without images
 
 
-def pair(names: Sequence[PurePosixPath], files: Mapping[PurePosixPath, TextFile]) -> list[TextFile | None]:
-    """The file for each name, if there is one. Folders need agree only where a name occurs more than once."""
-    uses = Counter(name.name for name in names)
-    namesakes = defaultdict(list)
-    for name, file in files.items():
-        namesakes[name.name].append(file)
-
-    def find(name: PurePosixPath) -> TextFile | None:
-        if name in files or uses[name.name] > 1:
-            return files.get(name)
-        candidates = namesakes[name.name]
-        if len(candidates) > 1:
-            raise InputError(f"{candidates[0]} and {candidates[1]} could both belong to {name}: name one's folder")
-        return candidates[0] if candidates else None
-
-    return [find(name) for name in names]
-
-
-def relative_name(image: Path, source: Path) -> PurePosixPath:
-    """An image's path within the folder that it was found in, without its suffix."""
-    return PurePosixPath(image.name if image == source else image.relative_to(source).as_posix()).with_suffix("")
-
-
-def load_samples(data_path: Path, gt_path: Path | None = None) -> list[Sample]:
+def read_data_set(data_path: Path, gt_path: Path | None = None, format_name: str | None = None) -> DataSet:
     """The images under `data_path`, each with its labels from `gt_path` (a folder or zip) or from beside it."""
-    images = find_images(data_path)
+    names = name_images(find_images(data_path), data_path)
     label_source = gt_path or (data_path if data_path.is_dir() else data_path.parent)
-    names = [relative_name(image, data_path) for image in images]
-    files = pair(names, by_image(read_text_files(label_source), LABEL_PREFIX))
-    unlabelled = [image for image, file in zip(images, files) if file is None]
-    if unlabelled:
-        stem = unlabelled[0].stem
-        raise InputError(
-            f"{unlabelled[0]}: no {LABEL_PREFIX}{stem}.txt or {stem}.txt in {label_source} "
-            f"({len(unlabelled)} of {len(images)} images have no labels). "
-            "Name the labels' folder with --gt_path; an image with no text needs an empty file"
-        )
-    labels = [file for file in files if file]
-    return [Sample(*parts) for parts in zip(images, parse_labels(labels), (file.path for file in labels))]
+    files = by_image(read_text_files(label_source), LABEL_PREFIX)
+    paired = {image: file for image, file in zip(names, pair(list(names.values()), files)) if file}
+    labels = parse_labels(list(paired.values()), format_name)
+
+    unlabelled = [image for image in names if image not in paired]
+    unused = sorted(file.path for file in set(files.values()) - set(paired.values())) if data_path.is_dir() else []
+    problems = labels.problems + [Problem("warning", str(path), "no image has this name") for path in unused]
+    for image in unlabelled:
+        message = f"no {LABEL_PREFIX}{names[image].name}.txt or {names[image].name}.txt in {label_source}"
+        advice = "an image with no text needs an empty file" if paired else "name the labels' folder with --gt_path"
+        problems.append(Problem("error", str(image), f"{message}: {advice}"))
+
+    samples = [Sample(image, words, file.path) for (image, file), words in zip(paired.items(), labels.words)]
+    if FORMATS[labels.format].on_stored_pixels:
+        samples = [replace(sample, words=as_shown(sample.words, sample.path)) for sample in samples]
+    return DataSet(data_path, labels.format, samples, problems, unlabelled, unused)
+
+
+def load_samples(data_path: Path, gt_path: Path | None = None, format_name: str | None = None) -> list[Sample]:
+    """The samples of a data set that has no errors."""
+    data_set = read_data_set(data_path, gt_path, format_name)
+    raise_errors(data_set.problems)
+    return data_set.samples
+
+
+def as_shown(words: Words, image: Path) -> Words:
+    return replace(words, quads=turn_as_shown(words.quads, image))
 
 
 def is_held_out(image: Path) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import lanms
-from east.geometry import STRIDE, decode_rbox, shrink
+from east.geometry import STRIDE, bounds, decode_rbox, shrink
 from east.spec import ModelSpec
 
 GEOMETRY_DECODERS = {"RBOX": decode_rbox}
@@ -22,6 +22,10 @@ class Detections:
 
     def __len__(self) -> int:
         return len(self.quads)
+
+    def upright(self) -> Detections:
+        """The upright rectangle round each word."""
+        return Detections(bounds(self.quads), self.scores)
 
     @classmethod
     def ranked(cls, quads: np.ndarray, scores: np.ndarray, min_confidence: float = 0) -> Detections:

@@ -1,17 +1,35 @@
-"""The one error that is the user's to mend, and how commands report it."""
+"""Faults that are the user's to mend, and how commands report them."""
 
 from __future__ import annotations
 
 import sys
-from typing import Callable, NoReturn
+from typing import Callable, NamedTuple, NoReturn, Sequence
 
 
 class InputError(ValueError):
     """A file, folder or setting that cannot be used. The message names it and says why."""
 
 
+class Problem(NamedTuple):
+    """A fault in a data set. Only an error stops a command."""
+
+    kind: str  # error, dropped, warning or repaired
+    place: str  # file, or file:line
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
+
+
+def raise_errors(problems: Sequence[Problem]) -> None:
+    errors = [problem for problem in problems if problem.kind == "error"]
+    if errors:
+        raise InputError(f"{errors[0]}" + f" (the first of {len(errors)} errors: see `east check`)" * (len(errors) > 1))
+
+
 def run_command(main: Callable[[], None]) -> NoReturn:
     """Run a command, so that bad input ends in one line and a non-zero exit instead of a traceback."""
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # any file name can be printed
     try:
         main()
     except (InputError, OSError) as error:

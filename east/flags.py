@@ -7,13 +7,21 @@ import re
 from typing import Any
 
 from east.errors import InputError
+from east.label_formats import FORMATS
 from east.options import OPTIONS, with_options
+from east.protocols import PROTOCOLS
 from east.spec import ModelSpec
 
 
 def add_switch(parser: argparse.ArgumentParser, name: str, help: str) -> None:
     """A flag that reads as TensorFlow's do: `--name`, `--name=True` or `--name=False`."""
     parser.add_argument(name, type=boolean, nargs="?", const=True, metavar="True|False", help=help)
+
+
+def add_label_flags(parser: argparse.ArgumentParser, with_protocol: bool = False) -> None:
+    parser.add_argument("--label_format", choices=FORMATS, help="default: recognised from the labels")
+    if with_protocol:
+        parser.add_argument("--protocol", choices=PROTOCOLS, help="how to score (default: that of the labels' format)")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -33,6 +41,12 @@ def boolean(text: str) -> bool:
     if text.lower() not in ("true", "false", "1", "0"):
         raise ValueError(text)
     return text.lower() in ("true", "1")
+
+
+def port(text: str) -> int:
+    if int(text) not in range(2**16):
+        raise ValueError(text)
+    return int(text)
 
 
 def gpu_list(text: str) -> list[int]:

@@ -1,83 +1,137 @@
-"""Detecting on a folder of images, as eval.py and `east detect` do."""
+"""Detecting on folders of images, as eval.py and `east detect` do."""
 
 from __future__ import annotations
 
 import argparse
-import io
+import json
+import os
 import sys
 from pathlib import Path, PurePosixPath
-from typing import Callable
+from typing import Callable, Sequence
 
-from PIL import Image
+import numpy as np
 from tqdm import tqdm
 
-from east.dataset import load_samples, relative_name, split_validation
+from east.dataset import Sample, read_data_set, split_validation
+from east.decoding import Detections
 from east.detector import Detector
-from east.drawing import draw_quads
-from east.errors import InputError
-from east.flags import add_options, add_switch, options_in
-from east.images import PICTURE_SUFFIX, find_images, read_image
+from east.drawing import draw_quads, encode, straighten
+from east.errors import InputError, raise_errors
+from east.flags import add_label_flags, add_options, add_switch, options_in
+from east.images import CROP_SUFFIX, PICTURE_SUFFIX, find_images, read_image
+from east.label_formats import FORMATS
+from east.names import name_images
 from east.network import Network
 from east.output_folder import OutputFolder
-from east.results import SUBMISSION, can_submit, format_result, format_submission, round_quads
-from east.scoring import Score, score_image
+from east.results import (
+    SUBMISSION,
+    SUBMISSIONS,
+    Style,
+    as_json,
+    format_result,
+    format_submission,
+    rounded,
+    usual_submission,
+)
+from east.scoring import Evaluation
 
 
 def add_folder_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that `detect_folder` reads."""
     parser.add_argument("--output_dir", type=Path, default=Path("output"), help="where results go (default: output)")
     add_switch(parser, "--no_write_images", "write result files, but no pictures")
+    add_switch(parser, "--upright", "write upright rectangles, xmin,ymin,xmax,ymax, instead of quads")
+    add_switch(parser, "--confidences", "end each line of a result with its confidence")
+    add_switch(parser, "--json", "also write each result as JSON, with confidences")
+    add_switch(parser, "--crops", "also write each word as a straightened picture, for an OCR engine")
+    parser.add_argument("--submission", choices=SUBMISSIONS, help=f"write {SUBMISSION} for this competition")
     parser.add_argument("--gt_path", type=Path, help="folder or zip of labels to score the results against")
     add_switch(parser, "--validation_only", "with --gt_path, take only the images that training holds out")
+    add_label_flags(parser, with_protocol=True)
     add_options(parser)
 
 
-def detect_folder(source: Path, flags: argparse.Namespace, load_network: Callable[[], Network]) -> None:
-    """Write a result and a picture for each image in `source`. Unreadable images are named, and fail the run last."""
-    samples = load_samples(source, flags.gt_path) if flags.gt_path else []
+def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_network: Callable[[], Network]) -> None:
+    """Write a result and a picture for each image. Unreadable images are named, and fail the run at its end."""
+    options = options_in(flags)
+    names = _name_all(sources)
+    samples, label_format = _labelled(sources, flags)
+    if samples:
+        names = {sample.path: names[sample.path] for sample in samples}
+    submission = flags.submission or usual_submission(names.values(), label_format)
+    if submission and len({name.name for name in names.values()}) < len(names):
+        raise InputError("a submission has no folders, so its images must all have different names")
+
+    output = OutputFolder(flags.output_dir)
+    suffixes = [".txt"] + [PICTURE_SUFFIX] * (not flags.no_write_images) + [".json"] * bool(flags.json)
+    old_crops = output.numbered(CROP_SUFFIX, names.values()) if flags.crops else []
+    output.check(
+        [f"{name}{suffix}" for name in names.values() for suffix in suffixes]
+        + old_crops
+        + [SUBMISSION] * bool(submission),
+        inputs=[*names, *(sample.label_path for sample in samples if sample.label_path)],
+    )
+    detector = Detector(load_network(), **options)
+    output.remove(old_crops)  # there may be fewer words this time
+
+    found = {}
+    for path, name in tqdm(names.items(), "detecting", unit="image", leave=False, disable=None):
+        try:
+            found[name], files = _detect_one(detector, path, flags)
+        except InputError as error:
+            tqdm.write(f"error: {error}", file=sys.stderr)
+            continue
+        for suffix, content in files.items():
+            output.write(f"{name}{suffix}", content)
+
+    written = "Results" if flags.no_write_images else "Results and pictures"
+    print(f"Found {sum(map(len, found.values()))} words in {len(found)} images. {written} are in {output.path}")
+    if submission:
+        output.write(SUBMISSION, format_submission(found, SUBMISSIONS[submission]))
+    if len(found) < len(names):
+        raise InputError(f"{len(names) - len(found)} of {len(names)} images could not be read")
+    if label_format:
+        evaluation = Evaluation(flags.protocol or FORMATS[label_format].protocol)
+        for sample in samples:
+            evaluation.add(names[sample.path], sample.words, found[names[sample.path]])
+        print(evaluation)
+
+
+def _detect_one(detector: Detector, path: Path, flags: argparse.Namespace) -> tuple[Detections, dict[str, bytes]]:
+    """An image's detections, and its files' contents by suffix."""
+    image = read_image(path)
+    exact = detector(image)
+    found = rounded(exact.upright() if flags.upright else exact)
+    files = {".txt": format_result(found, Style(flags.upright, flags.confidences))}
+    if flags.json:
+        files[".json"] = json.dumps(as_json(found, image)).encode()
+    if not flags.no_write_images:
+        files[PICTURE_SUFFIX] = encode(draw_quads(image, found.quads), "JPEG")
+    for number, quad in enumerate(exact.quads if flags.crops else np.empty(0), 1):
+        files[CROP_SUFFIX.format(number)] = encode(straighten(image, quad), "PNG")
+    return found, files
+
+
+def _name_all(sources: Sequence[Path]) -> dict[Path, PurePosixPath]:
+    """Results mirror the inputs' folders, from the deepest one that holds them all."""
+    if len(sources) == 1:
+        return name_images(find_images(sources[0]), sources[0])
+    sources = [Path(os.path.abspath(source)) for source in sources]
+    images = sorted({image for source in sources for image in find_images(source)})
+    return name_images(images, Path(os.path.commonpath(sources)))
+
+
+def _labelled(sources: Sequence[Path], flags: argparse.Namespace) -> tuple[list[Sample], str | None]:
+    """The samples to score, and their labels' format."""
+    samples, label_format = [], None
+    if flags.gt_path:
+        if len(sources) > 1:
+            raise InputError("--gt_path scores one folder of images at a time")
+        data_set = read_data_set(sources[0], flags.gt_path, flags.label_format)
+        raise_errors(data_set.problems)
+        samples, label_format = data_set.samples, data_set.format
     if flags.validation_only:
         _, samples = split_validation(samples)
         if not samples:
             raise InputError("--validation_only needs --gt_path, and a set with a tenth of its numbers ending in 0")
-    images = _by_result_name([sample.path for sample in samples] or find_images(source), source)
-
-    output = OutputFolder(flags.output_dir)
-    suffixes = [".txt"] if flags.no_write_images else [".txt", PICTURE_SUFFIX]
-    submitting = can_submit(images)
-    output.check(
-        [f"{name}{suffix}" for name in images for suffix in suffixes] + [SUBMISSION] * submitting,
-        inputs=[*images.values(), *(sample.label_path for sample in samples if sample.label_path)],
-    )
-
-    detector = Detector(load_network(), **options_in(flags))
-    found = {}
-    for name, path in tqdm(images.items(), "detecting", unit="image", leave=False, disable=None):
-        try:
-            image = read_image(path)
-        except InputError as error:
-            tqdm.write(f"error: {error}", file=sys.stderr)
-            continue
-        found[name] = round_quads(detector(image).quads)
-        output.write(f"{name}.txt", format_result(found[name]))
-        if not flags.no_write_images:
-            picture = io.BytesIO()
-            Image.fromarray(draw_quads(image, found[name])).save(picture, "JPEG", quality=90)
-            output.write(f"{name}{PICTURE_SUFFIX}", picture.getvalue())
-
-    written = "Results" if flags.no_write_images else "Results and pictures"
-    print(f"Found {sum(map(len, found.values()))} words in {len(found)} images. {written} are in {output.path}")
-    if submitting:
-        output.write(SUBMISSION, format_submission(found))
-    if len(found) < len(images):
-        raise InputError(f"{len(images) - len(found)} of {len(images)} images could not be read")
-    if samples:
-        print(sum(map(score_image, (sample.words for sample in samples), found.values()), Score()))
-
-
-def _by_result_name(paths: list[Path], source: Path) -> dict[PurePosixPath, Path]:
-    images: dict[PurePosixPath, Path] = {}
-    for path in paths:
-        name = relative_name(path, source)
-        if images.setdefault(name, path) != path:
-            raise InputError(f"{images[name]} and {path} would share the result file {name}.txt: rename one")
-    return images
+    return samples, label_format

@@ -32,11 +32,22 @@ def edge_lengths(quads: np.ndarray) -> np.ndarray:
     return np.linalg.norm(quads[..., _NEXT, :] - quads, axis=-1)
 
 
-def clockwise(quad: np.ndarray) -> np.ndarray:
-    """The same vertices, from the same start, running clockwise with no edges that cross."""
+def is_twisted(quad: np.ndarray) -> bool:
+    """Whether two edges cross. A bow tie turns each way twice."""
     edges = quad[_NEXT] - quad
     turns = edges[:, 0] * edges[_NEXT, 1] - edges[:, 1] * edges[_NEXT, 0]
-    if (turns > 0).sum() == (turns < 0).sum():  # a bow tie turns each way twice
+    return (turns > 0).sum() == (turns < 0).sum()
+
+
+def bounds(quads: np.ndarray) -> np.ndarray:
+    """The upright rectangle round each (..., 4, 2) quad, as a quad."""
+    is_far = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], bool)
+    return np.where(is_far, quads.max(axis=-2, keepdims=True), quads.min(axis=-2, keepdims=True))
+
+
+def clockwise(quad: np.ndarray) -> np.ndarray:
+    """The same vertices, from the same start, running clockwise with no edges that cross."""
+    if is_twisted(quad):
         quad = max(quad, quad[[0, 1, 3, 2]], quad[[0, 2, 1, 3]], key=lambda order: abs(signed_area(order)))
     return quad if signed_area(quad) >= 0 else quad[[0, 3, 2, 1]]
 

@@ -1,34 +1,25 @@
-"""Label files: ICDAR 2015, and ICDAR 2017's MLT and RCTW."""
+"""A data set's label files: which format they are in, and the words in each."""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import NamedTuple, Sequence
+from itertools import compress
+from typing import Sequence
 
 import numpy as np
 
-from east.errors import InputError
-from east.geometry import clockwise
-from east.textfiles import TextFile
+from east.errors import InputError, Problem
+from east.geometry import clockwise, is_twisted
+from east.label_formats import EIGHT_NUMBERS, FORMATS, NUMBER
+from east.textfiles import Line, TextFile
 
-DONT_CARE = "###"
-MAX_COORDINATE = 1e6
+PLAIN = "icdar2015"
 
-_MLT_SCRIPTS = "Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols"
-
-
-class Format(NamedTuple):
-    """Patterns for what follows a line's eight coordinates."""
-
-    sign: str  # what gives the format away, which `1,200` alone does not
-    fields: str  # how to read it
-
-
-FORMATS = {
-    "rctw": Format(r"[01] *, *\D", r'(?P<difficult>[01]) *, *(?P<quote>"?)(?P<text>.*)(?P=quote)'),
-    "mlt": Format(rf"(?i)({_MLT_SCRIPTS}) *,", r"[A-Za-z]+ *, *(?P<text>.*)"),
-    "icdar2015": Format("", r"(?P<text>.*)"),
+# Lines that ICDAR 2015's format would read, though their writer probably meant something else.
+LOOKALIKES = {
+    rf"{EIGHT_NUMBERS},\s*[01]\s*,": "could be RCTW's 'difficult,text', or ICDAR 2015 text with a comma in it",
+    rf"{EIGHT_NUMBERS}(,\s*{NUMBER}\s*){{4}}": "look like polygons of more than four vertices, which are not read",
 }
 
 
@@ -39,40 +30,64 @@ class Words:
     quads: np.ndarray  # (n, 4, 2), clockwise
     ignored: np.ndarray  # (n,) True for don't-care
     texts: tuple[str, ...]
+    places: tuple[str, ...] = ()  # file:line
+
+    def only(self, kept: np.ndarray) -> Words:
+        texts, places = (tuple(compress(column, kept)) for column in (self.texts, self.places))
+        return Words(self.quads[kept], self.ignored[kept], texts, places)
 
 
-def parse_quad(line: str, place: str) -> tuple[np.ndarray, str]:
-    """Split `x1,y1,...,x4,y4[,rest]` into a clockwise quad and the rest."""
-    fields = line.split(",", 8)
-    try:
-        quad = np.array([float(field) for field in fields[:8]]).reshape(4, 2)
-    except ValueError as error:
-        raise InputError(f"{place}: expected 8 numbers separated by commas, found {line[:80]!r}") from error
-    if not (np.abs(quad) <= MAX_COORDINATE).all():
-        raise InputError(f"{place}: coordinates must be numbers within ±{MAX_COORDINATE:,.0f}, found {line[:80]!r}")
-    return clockwise(quad), "".join(fields[8:]).strip()
+@dataclass(frozen=True)
+class Labels:
+    format: str
+    words: list[Words]  # for each file, less any line that could not be read
+    problems: list[Problem]
 
 
-def parse_labels(files: Sequence[TextFile]) -> list[Words]:
-    """The words in each file of one data set.
-
-    The format is the first that most of the set's lines fit: one line alone can be ambiguous, as `Latin,jazz` is.
-    """
-    parsed = [[(place, *parse_quad(line, place)) for place, line in file.lines()] for file in files]
-    tails = [tail for lines in parsed for _, _, tail in lines]
-    votes = {name: sum(bool(re.match(form.sign, tail)) for tail in tails) for name, form in FORMATS.items()}
-    format_name = next(name for name in FORMATS if votes[name] > len(tails) / 2 or name == "icdar2015")
-    return [_words(lines, format_name) for lines in parsed]
+def parse_labels(files: Sequence[TextFile], format_name: str | None = None) -> Labels:
+    """Read the files of one data set, in the named format or the one that they show."""
+    problems: list[Problem] = []
+    lines = [file.lines(problems) for file in files]
+    format_name = format_name or _recognise(lines)
+    return Labels(format_name, [_words(file_lines, format_name, problems) for file_lines in lines], problems)
 
 
-def _words(lines: Sequence[tuple[str, np.ndarray, str]], format_name: str) -> Words:
-    quads, ignored, texts = [], [], []
-    for place, quad, tail in lines:
-        match = re.fullmatch(FORMATS[format_name].fields, tail)
-        if not match:
-            raise InputError(f"{place}: the other labels are in {format_name} format, which {tail[:80]!r} does not fit")
-        quads.append(quad)
-        # Spreadsheets and CSV writers put quotes round the mark, and pad its row with commas.
-        ignored.append(match["text"].strip('", ') == DONT_CARE or match.groupdict().get("difficult") == "1")
-        texts.append(match["text"])
-    return Words(np.array(quads).reshape(-1, 4, 2), np.array(ignored, bool), tuple(texts))
+def _recognise(files: Sequence[Sequence[Line]]) -> str:
+    """The first format that most lines show. One line alone cannot tell: `Latin,jazz` may be all text."""
+    signs = {name: re.compile(form.sign) for name, form in FORMATS.items()}
+    lines = [line for file in files for line in file if any(sign.match(line.text) for sign in signs.values())]
+    for name, sign in signs.items():
+        if name != PLAIN and sum(bool(sign.match(line.text)) for line in lines) > len(lines) / 2:
+            return name
+
+    for pattern, doubt in LOOKALIKES.items():
+        doubtful = [line for line in lines if re.match(pattern, line.text)]
+        if len(doubtful) > len(lines) / 2:
+            raise InputError(f"{doubtful[0].place}: this line and most others {doubt}. Say which with --label_format")
+    for file in files:
+        for name in ("rctw", "mlt"):
+            if len(file) > 1 and all(signs[name].match(line.text) for line in file):
+                raise InputError(
+                    f"{file[0].place}: this file looks like {name}, and the others like {PLAIN}. "
+                    "Give each data set as a folder of its own, or say which with --label_format"
+                )
+    return PLAIN
+
+
+def _words(lines: Sequence[Line], format_name: str, problems: list[Problem]) -> Words:
+    quads, ignored, texts, places = [], [], [], []
+    for line in lines:
+        try:
+            word = FORMATS[format_name].read(line.text)
+        except ValueError as expected:
+            message = f"expected {expected}, as the set is in {format_name} format, but found {line.text[:80]!r}"
+            problems.append(Problem("error", line.place, message))
+            continue
+        quads.append(clockwise(word.quad))
+        if (quads[-1] != word.quad).any():
+            fault = "edges cross" if is_twisted(word.quad) else "vertices run anticlockwise"
+            problems.append(Problem("repaired", line.place, f"the quad's {fault}"))
+        ignored.append(word.ignored)
+        texts.append(word.text)
+        places.append(line.place)
+    return Words(np.array(quads).reshape(-1, 4, 2), np.array(ignored, bool), tuple(texts), tuple(places))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from pathlib import Path
 from typing import Iterable
 
@@ -33,6 +34,17 @@ class OutputFolder:
                     f"{target}: would be overwritten, and may be a label file or other work of yours. "
                     "Nothing was written: choose another --output_dir"
                 )
+
+    def numbered(self, suffix: str, stems: Iterable[object]) -> list[str]:
+        """The files that are here already whose name is one of `stems`, then `suffix` with a number for its {}."""
+        wanted, pattern = set(map(str, stems)), re.sub(r"{.*}", "*", suffix)
+        names = (path.relative_to(self.path).as_posix() for path in self.path.rglob(f"*{pattern}"))
+        return [name for name in names if name.rpartition(pattern.partition("*")[0])[0] in wanted]
+
+    def remove(self, names: Iterable[str]) -> None:
+        """Delete files that `check` has passed."""
+        for name in names:
+            (self.path / name).unlink()
 
     def write(self, name: str, content: bytes) -> None:
         target = self.path / name

@@ -6,64 +6,125 @@ import io
 import re
 import zipfile
 from pathlib import Path, PurePosixPath
-from typing import Collection, Mapping
+from typing import Any, Collection, Mapping, NamedTuple
 
 import numpy as np
 
-from east.dataset import LABEL_PREFIX, by_image, pair
-from east.errors import InputError
+from east.dataset import as_shown
+from east.decoding import Detections
+from east.errors import InputError, Problem, raise_errors
 from east.geometry import clockwise
-from east.labels import parse_labels, parse_quad
-from east.scoring import Score, score_image
+from east.images import IMAGE_SUFFIXES
+from east.label_formats import FORMATS, NUMBER, split_quad, split_rectangle
+from east.labels import parse_labels
+from east.names import LABEL_PREFIX, RESULT_PREFIX, by_image, pair
+from east.scoring import Evaluation
 from east.textfiles import TextFile, read_text_files
 
-RESULT_PREFIX = "res_"
 SUBMISSION = "submit.zip"
 
 
-def round_quads(quads: np.ndarray) -> np.ndarray:
+class Style(NamedTuple):
+    """How a result is written."""
+
+    upright: bool = False  # xmin,ymin,xmax,ymax instead of a quad
+    confidences: bool = False  # in a last column
+    prefix: str = "res_"  # of its name in a submission
+
+
+SUBMISSIONS = {
+    "icdar2013": Style(upright=True),
+    "icdar2015": Style(),
+    "mlt": Style(confidences=True),
+    "rctw": Style(confidences=True, prefix="task1_"),
+}
+
+
+def rounded(found: Detections) -> Detections:
     """Whole pixels, and still clockwise: one anticlockwise line voids a submission."""
-    return np.array([clockwise(quad) for quad in np.rint(quads)], int).reshape(-1, 4, 2)
+    return Detections(np.array([clockwise(quad) for quad in np.rint(found.quads)], int).reshape(-1, 4, 2), found.scores)
 
 
-def format_result(quads: np.ndarray) -> bytes:
-    """A line for each of the quads that `round_quads` gave."""
-    return "".join(",".join(map(str, quad.ravel())) + "\n" for quad in quads).encode()
+def format_result(found: Detections, style: Style) -> bytes:
+    """A line for each `rounded` detection."""
+    rows = np.hstack([found.quads.min(1), found.quads.max(1)]) if style.upright else found.quads.reshape(-1, 8)
+    endings = (f",{score:.6f}\n" if style.confidences else "\n" for score in found.scores)
+    return "".join(",".join(map(str, row)) + ending for row, ending in zip(rows.tolist(), endings)).encode()
 
 
-def parse_result(file: TextFile) -> np.ndarray:
-    """The (n, 4, 2) quads in a result file. A confidence or text after the coordinates is skipped."""
-    return np.array([parse_quad(line, place)[0] for place, line in file.lines()]).reshape(-1, 4, 2)
+def as_json(found: Detections, image: np.ndarray) -> dict[str, Any]:
+    """`rounded` detections, as `--json` and the server give them."""
+    words = [
+        {"quad": quad.tolist(), "box": [*quad.min(0).tolist(), *quad.max(0).tolist()], "confidence": round(score, 6)}
+        for quad, score in zip(found.quads, found.scores.tolist())
+    ]
+    return {"width": image.shape[1], "height": image.shape[0], "words": words}
 
 
-def can_submit(names: Collection[PurePosixPath]) -> bool:
-    """Whether these images are named as the ICDAR server expects."""
+def parse_result(file: TextFile | None) -> Detections:
+    """The quads or upright rectangles in a result file, in its order. Scores are NaN where no number follows them."""
+    problems: list[Problem] = []
+    quads, scores = [], []
+    for line in file.lines(problems) if file else ():
+        is_upright = re.fullmatch(rf"{NUMBER}(\s*,\s*{NUMBER}){{3,4}}", line.text)
+        try:
+            quad, rest = (split_rectangle if is_upright else split_quad)(line.text)
+        except ValueError as expected:
+            raise InputError(f"{line.place}: expected {expected}, found {line.text[:80]!r}") from expected
+        confidence = re.match(rf"({NUMBER})\s*(,|$)", rest)
+        quads.append(clockwise(quad))
+        scores.append(float(confidence[1]) if confidence else np.nan)
+    raise_errors(problems)
+    return Detections(np.array(quads).reshape(-1, 4, 2), np.array(scores))
+
+
+def usual_submission(names: Collection[PurePosixPath], label_format: str | None) -> str | None:
+    """The labels' own competition, or ICDAR 2015 if the images are named as its are."""
     stems = {name.name for name in names}
-    return len(stems) == len(names) and all(re.fullmatch(r"img_\d+", stem) for stem in stems)
+    if len(stems) < len(names):
+        return None
+    if label_format in SUBMISSIONS and label_format != "icdar2015":
+        return label_format
+    return "icdar2015" if all(re.fullmatch(r"img_\d+", stem) for stem in stems) else None
 
 
-def format_submission(quads_by_name: Mapping[PurePosixPath, np.ndarray]) -> bytes:
+def format_submission(found: Mapping[PurePosixPath, Detections], style: Style) -> bytes:
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, quads in quads_by_name.items():
-            archive.writestr(f"{RESULT_PREFIX}{name.name}.txt", format_result(quads))
+        for name, detections in found.items():
+            archive.writestr(f"{style.prefix}{name.name}.txt", format_result(detections, style))
     return content.getvalue()
 
 
-def score_results(gt_path: Path, results_path: Path) -> Score:
+def score_results(
+    gt_path: Path, results_path: Path, format_name: str | None = None, protocol: str | None = None
+) -> Evaluation:
     """Score a folder or zip of results against one of labels. An image with no result file has no detections."""
-    labels = by_image(read_text_files(gt_path), LABEL_PREFIX)
-    if not labels:
-        raise InputError(f"{gt_path}: no label files (.txt) found")
-    label_paths = {file.path.resolve() for file in labels.values()}
+    label_files = by_image(read_text_files(gt_path), LABEL_PREFIX)
+    if not label_files:
+        raise InputError(f"{gt_path}: no label files (.txt or .gt) found")
+    labels = parse_labels(list(label_files.values()), format_name)
+    raise_errors(labels.problems)
+    label_paths = {file.path.resolve() for file in label_files.values()}
     files = [file for file in read_text_files(results_path) if file.path.resolve() not in label_paths]
     if not files:
         raise InputError(f"{results_path}: no result files (.txt) found")
 
     results = by_image(files, RESULT_PREFIX)
-    paired = pair(list(labels), results)
+    paired = pair(list(label_files), results)
     unpaired = sorted(str(file) for file in set(results.values()) - set(paired))
     if unpaired:
         raise InputError(f"{unpaired[0]}: no label file in {gt_path} matches this result")
-    found = (parse_result(file) if file else np.empty((0, 4, 2)) for file in paired)
-    return sum(map(score_image, parse_labels(list(labels.values())), found), Score())
+
+    form = FORMATS[labels.format]
+    beside = _images_beside(label_paths) if form.on_stored_pixels else {}
+    evaluation = Evaluation(protocol or form.protocol)
+    for (name, file), words, result in zip(label_files.items(), labels.words, paired):
+        image = beside.get(file.path.resolve().with_suffix(""))
+        evaluation.add(name, as_shown(words, image) if image else words, parse_result(result))
+    return evaluation
+
+
+def _images_beside(files: Collection[Path]) -> dict[Path, Path]:
+    neighbours = (path for folder in {file.parent for file in files} for path in folder.glob("*"))
+    return {path.with_suffix(""): path for path in neighbours if path.suffix.lower() in IMAGE_SUFFIXES}

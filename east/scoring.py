@@ -1,32 +1,33 @@
-"""The ICDAR 2015 protocol: precision, recall and F at IoU above 0.5."""
+"""Precision, recall, F and average precision over a set of images."""
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Any, NamedTuple
 
 import numpy as np
-import shapely
 
+from east.decoding import Detections
 from east.labels import Words
-
-MIN_IOU = 0.5
-MAX_SHARE_IN_DONT_CARE = 0.5
+from east.protocols import PROTOCOLS, Verdict
 
 
 @dataclass(frozen=True)
 class Score:
     """Counts that add up over images, and the figures that follow from them. Don't-care boxes are in no count."""
 
-    matched: int = 0
+    matched: float = 0  # words found
+    correct: float = 0  # detections that are right: the same number, except under DetEval
     words: int = 0
     detections: int = 0
 
     def __add__(self, other: Score) -> Score:
-        return Score(self.matched + other.matched, self.words + other.words, self.detections + other.detections)
+        return Score(*(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values())))
 
     @property
     def precision(self) -> float:
-        return self.matched / max(self.detections, 1)
+        return self.correct / max(self.detections, 1)
 
     @property
     def recall(self) -> float:
@@ -34,33 +35,81 @@ class Score:
 
     @property
     def f1(self) -> float:
-        return 2 * self.matched / max(self.words + self.detections, 1)
-
-    def as_dict(self) -> dict[str, float]:
-        return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **asdict(self)}
+        return 2 * self.precision * self.recall / ((self.precision + self.recall) or 1)
 
     def __str__(self) -> str:
         return (
             f"precision {self.precision:.6f}  recall {self.recall:.6f}  F {self.f1:.6f}  "
-            f"({self.matched} matched, {self.words} words, {self.detections} detections)"
+            f"({self.matched:.10g} matched, {self.words} words, {self.detections} detections)"
         )
 
 
-def match(words: Words, quads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Which of the (n, 4, 2) detections match a word, and which are false. The rest lie on don't-care text."""
-    # Rounding can twist a thin quad, and shapely refuses to intersect a twisted one.
-    truth, found = (shapely.make_valid(shapely.polygons(boxes)) for boxes in (words.quads, quads))
-    overlap = shapely.area(shapely.intersection(truth[:, None], found))
-    union = shapely.area(truth)[:, None] + shapely.area(found) - overlap
+class ScoredImage(NamedTuple):
+    name: PurePosixPath
+    words: Words
+    found: Detections  # with NaN scores where a result file gives no confidences
+    verdict: Verdict
 
-    free = ~(overlap[words.ignored] > MAX_SHARE_IN_DONT_CARE * shapely.area(found)).any(axis=0)
-    matched = np.zeros(len(quads), bool)
-    for close in (overlap > MIN_IOU * union)[~words.ignored]:
-        first = np.flatnonzero(close & free)[:1]
-        matched[first], free[first] = True, False
-    return matched, free
+    @property
+    def score(self) -> Score:
+        counts = self.verdict.recall.sum(), self.verdict.precision.sum(), (~self.words.ignored).sum()
+        return Score(float(counts[0]), float(counts[1]), int(counts[2]), int(self.verdict.counted.sum()))
 
 
-def score_image(words: Words, quads: np.ndarray) -> Score:
-    matched, false = match(words, quads)
-    return Score(int(matched.sum()), int((~words.ignored).sum()), int((matched | false).sum()))
+class Curve(NamedTuple):
+    """The figures that each least confidence would give, from the highest down."""
+
+    confidence: np.ndarray
+    precision: np.ndarray
+    recall: np.ndarray
+
+    @property
+    def f1(self) -> np.ndarray:
+        return 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-9)
+
+    @property
+    def average_precision(self) -> float:
+        """PASCAL VOC's: the area under the curve, once precision is made never to rise."""
+        envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
+        return float(envelope @ np.diff(self.recall, prepend=0))
+
+
+@dataclass
+class Evaluation:
+    """Images scored by one of `PROTOCOLS`."""
+
+    protocol: str = "iou"
+    images: list[ScoredImage] = field(default_factory=list)
+
+    def add(self, name: str | PurePosixPath, words: Words, found: Detections) -> None:
+        self.images.append(ScoredImage(PurePosixPath(name), words, found, PROTOCOLS[self.protocol](words, found)))
+
+    @property
+    def score(self) -> Score:
+        return sum((image.score for image in self.images), Score())
+
+    @property
+    def curve(self) -> Curve | None:
+        """None unless every detection has a confidence."""
+        rows = [
+            np.column_stack([found.scores, verdict.precision, verdict.recall.sum(axis=0)])[verdict.counted]
+            for _, _, found, verdict in self.images
+        ]
+        boxes = np.concatenate([np.empty((0, 3)), *rows])
+        if np.isnan(boxes).any():
+            return None
+        confidence, correct, matched = boxes[np.argsort(-boxes[:, 0], kind="stable")].T
+        precision = correct.cumsum() / np.arange(1, len(boxes) + 1)
+        return Curve(confidence, precision, matched.cumsum() / max(self.score.words, 1))
+
+    def as_dict(self) -> dict[str, Any]:
+        score, curve = self.score, self.curve
+        figures = {"precision": score.precision, "recall": score.recall, "f1": score.f1}
+        counts = {name: int(count) if count % 1 == 0 else count for name, count in vars(score).items()}
+        return {**figures, **counts, "ap": curve.average_precision if curve else None, "protocol": self.protocol}
+
+    def __str__(self) -> str:
+        if self.protocol == "voc":
+            curve = self.curve
+            return f"{self.score}  " + (f"AP {curve.average_precision:.6f}" if curve else "no AP: it needs confidences")
+        return f"{self.score}  by DetEval" if self.protocol == "deteval" else str(self.score)

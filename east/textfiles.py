@@ -5,9 +5,16 @@ from __future__ import annotations
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import Iterator
+from typing import NamedTuple
 
-from east.errors import InputError
+from east.errors import InputError, Problem
+
+NOT_DATA = ("readme", "license", "licence")
+
+
+class Line(NamedTuple):
+    place: str  # file:number
+    text: str
 
 
 @dataclass(frozen=True)
@@ -23,19 +30,22 @@ class TextFile:
     def __str__(self) -> str:
         return str(self.path)
 
-    def lines(self) -> Iterator[tuple[str, str]]:
-        """Each line that is not blank, after its place in the form `file:number`."""
+    def lines(self, problems: list[Problem]) -> list[Line]:
+        """Those that are not blank. A file that is not text gives none, and adds to `problems`."""
+        lines = []
         for number, raw in enumerate(self.content.splitlines(), 1):
             try:
-                line = raw.decode("utf-8-sig").strip()
-            except UnicodeDecodeError as error:
-                raise InputError(f"{self}:{number}: not UTF-8 text; save the file as UTF-8") from error
-            if line.strip(", "):  # a spreadsheet saves an empty row as commas
-                yield f"{self}:{number}", line
+                text = raw.decode("utf-8-sig").strip()
+            except UnicodeDecodeError:
+                problems.append(Problem("error", f"{self}:{number}", "not UTF-8 text; save the file as UTF-8"))
+                return []
+            if text.strip(", "):  # a spreadsheet saves an empty row as commas
+                lines.append(Line(f"{self}:{number}", text))
+        return lines
 
 
 def read_text_files(source: Path) -> list[TextFile]:
-    """Every .txt file in a folder or zip, at any depth, in name order. Hidden files are skipped."""
+    """Every .txt and .gt file in a folder or zip, at any depth, in name order. Hidden ones and READMEs are skipped."""
     if source.is_dir():
         names = (path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file())
         contents = {name: (source / name).read_bytes() for name in names if _is_text(name)}
@@ -51,4 +61,6 @@ def read_text_files(source: Path) -> list[TextFile]:
 
 
 def _is_text(name: str) -> bool:
-    return name.lower().endswith(".txt") and not any(part.startswith(".") for part in name.split("/"))
+    path = PurePosixPath(name.lower())
+    is_hidden = any(part.startswith(".") for part in path.parts)
+    return path.suffix in (".txt", ".gt") and path.stem not in NOT_DATA and not is_hidden

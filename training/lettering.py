@@ -50,7 +50,8 @@ def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.rando
     for centre in rng.uniform(margin, extent - margin, (PLACEMENT_TRIES, 2)):
         if not shapely.intersects(shapely.polygons(outline + centre), shapely.polygons(taken)).any():
             view = cv2.getPerspectiveTransform(corners.astype(np.float32), (outline + centre).astype(np.float32))
-            paint(image, sign, view, rng.uniform(0.2, min(1.6, size / 16)), rng)
+            opacity = rng.uniform(0.75, 1) if rng.random() < BOARD_SHARE else 0
+            paint(image, sign, view, rng.uniform(0.2, min(1.6, size / 16)), rng, opacity)
             return cv2.perspectiveTransform(sign.quads, view)
     return np.empty((0, 4, 2))
 
@@ -82,8 +83,10 @@ def render(lines: list[list[str]], size: int, rng: np.random.Generator) -> Sign:
     return Sign(np.asarray(canvas), np.array(quads))
 
 
-def paint(image: np.ndarray, sign: Sign, view: np.ndarray, blur: float, rng: np.random.Generator) -> None:
-    """Blend a sign into `image` through the homography `view`, on a board or straight on the scene."""
+def paint(
+    image: np.ndarray, sign: Sign, view: np.ndarray, blur: float, rng: np.random.Generator, board_opacity: float
+) -> None:
+    """Blend a sign into `image` through the homography `view`."""
     layers = np.dstack([np.full_like(sign.ink, 255), sign.ink])
     layers = cv2.GaussianBlur(cv2.warpPerspective(layers, view, image.shape[1::-1]), (0, 0), blur)
     left, top, width, height = cv2.boundingRect(layers[..., 0].copy())
@@ -92,8 +95,7 @@ def paint(image: np.ndarray, sign: Sign, view: np.ndarray, blur: float, rng: np.
     pixels = image[window].astype(np.float32)
     if not pixels.size:
         return
-    if rng.random() < BOARD_SHARE:
-        pixels += board * rng.uniform(0.75, 1) * (_colour(rng.uniform(10, 250), rng) - pixels)
+    pixels += board * board_opacity * (_colour(rng.uniform(10, 250), rng) - pixels)
     ground = float((pixels * board).mean() / board.mean())
     lighter = rng.uniform(90, 165) > ground
     contrast = rng.uniform(70, 200)
@@ -107,7 +109,9 @@ def _random_words(letters: float, rng: np.random.Generator) -> list[str]:
     words: list[str] = []
     while not words or (sum(map(len, words)) + 3 < letters and rng.random() < 0.75):
         length = int(np.clip(rng.gamma(3, 2), 3, max(letters, 3)))
-        alphabets = ("0123456789",) * 2 if rng.random() < 0.08 else ("bccddfghhjkllmmnnppqrrrsssttttvwxyz", "aaeeeiioou")
+        alphabets = (
+            ("0123456789",) * 2 if rng.random() < 0.08 else ("bccddfghhjkllmmnnppqrrrsssttttvwxyz", "aaeeeiioou")
+        )
         word = (alphabets[(place + (rng.random() < 0.2)) % 2] for place in range(length))
         words.append(case("".join(alphabet[rng.integers(len(alphabet))] for alphabet in word)))
     return words

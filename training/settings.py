@@ -14,6 +14,7 @@ import tomli
 from east.decoding import GEOMETRY_DECODERS
 from east.errors import InputError
 from east.flags import add_switch, gpu_list
+from east.label_formats import FORMATS
 from east.options import OPTIONS, SHARE, Rule, one_of
 from east.spec import ModelSpec
 
@@ -38,9 +39,10 @@ def _option(name: str) -> Any:
 class Settings:
     """Every flag of multigpu_train.py that a recipe can set. The defaults are argman's recipe."""
 
-    training_data_path: str = _setting("", "folder of training images")
-    gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images")
-    pretrained_model_path: str = _setting("imagenet", "slim or EAST checkpoint to start from, 'imagenet' or 'none'")
+    training_data_path: str = _setting("", "folder of training images; several, with commas between")
+    gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images; one for each")
+    label_format: str = _setting("", f"{', '.join(FORMATS)}; one for each folder, or empty to recognise it")
+    pretrained_model_path: str = _setting("imagenet", "a checkpoint, a shipped model, 'imagenet' or 'none'")
 
     backbone: str = _setting(ModelSpec.backbone, "see nets/", one_of("resnet_v1_50", "resnet_v1_50_deep_taps"))
     merge_width: int = _setting(ModelSpec.merge_width, "channels of the merge branch's last stage", POSITIVE)
@@ -95,6 +97,20 @@ class Settings:
         shared = {setting.name for setting in fields(ModelSpec)} & {setting.name for setting in fields(self)}
         return ModelSpec(**{name: getattr(self, name) for name in shared})
 
+    @property
+    def data_sets(self) -> list[tuple[Path, Path | None, str | None]]:
+        """Each folder of images, with its labels' place and format where those are given."""
+        folders = _split(self.training_data_path)
+        gt_paths, formats = (
+            _split(text) if text else [""] * len(folders) for text in (self.gt_path, self.label_format)
+        )
+        if not len(folders) == len(gt_paths) == len(formats) or not all(folders):
+            raise InputError("--gt_path and --label_format need one entry, maybe empty, for each training folder")
+        if not set(formats) <= {"", *FORMATS}:
+            raise InputError(f"label_format must be one of {', '.join(FORMATS)}, not {self.label_format!r}")
+        entries = zip(folders, gt_paths, formats)
+        return [(Path(folder), Path(gt) if gt else None, name or None) for folder, gt, name in entries]
+
     def updated(self, values: dict[str, Any], source: object) -> Settings:
         """A copy with `values` in place, each checked. An error names `source`."""
         known = {setting.name: setting for setting in fields(self)}
@@ -140,7 +156,8 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
     if recipe:
         settings = settings.updated_from(_find_recipe(recipe))
     # Absolute, so that resuming and exporting find the data from any working directory.
-    flags.update({name: os.path.abspath(flags[name]) for name in ("training_data_path", "gt_path") if flags.get(name)})
+    for name in {"training_data_path", "gt_path"} & set(flags):
+        flags[name] = ",".join(path and os.path.abspath(os.path.expanduser(path)) for path in _split(flags[name]))
     settings = settings.updated(flags, "the command line")
 
     gpu_list(settings.gpu_list)
@@ -149,6 +166,11 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
     if settings.mine_steps and settings.sampling != "words":
         raise InputError("only --sampling=words uses hard negatives: choose it, or set --mine_steps=0")
     return settings, folder, restore
+
+
+def _split(paths: str) -> list[str]:
+    """At the commas, unless they are part of one path."""
+    return [paths] if os.path.exists(paths) else paths.split(",")
 
 
 def _recipe_names() -> list[str]:

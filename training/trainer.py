@@ -50,7 +50,9 @@ class Trainer:
         self._model_variables = tf.global_variables()
         parts = {"conv1": settings.freeze_stem, "block1": settings.freeze_first_block}
         frozen = {part for part, is_frozen in parts.items() if is_frozen}
-        self.trained = [variable for variable in tf.trainable_variables() if variable.op.name.split("/")[1] not in frozen]
+        self.trained = [
+            variable for variable in tf.trainable_variables() if variable.op.name.split("/")[1] not in frozen
+        ]
         self.gradients = mean_gradients(towers, self.trained)
         self._loss = tf.add_n([tower.model_loss for tower in towers]) / len(towers)
 

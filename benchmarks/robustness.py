@@ -1,0 +1,106 @@
+"""How a model copes with photos unlike ICDAR 2015's: `python -m benchmarks.robustness`. Prints the docs' table."""
+
+from __future__ import annotations
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Sequence
+
+import cv2
+import numpy as np
+import shapely
+from tqdm import tqdm
+
+from east import Detector
+from east.dataset import Sample, load_samples, split_validation
+from east.errors import run_command
+from east.flags import add_options, options_in
+from east.images import read_image
+from east.labels import Words
+from east.results import rounded
+from east.scoring import Evaluation, Score
+from eval import load_network
+from training import lettering
+
+TILTS = (10, 20, 30)
+PHONE_WIDTH = 4032
+HUGE_WORDS = ("SALE", "Open", "EXIT", "Hotel", "STOP", "Taxi", "BANK", "Park", "2047", "Menu")
+
+
+def changed_score(detector: Detector, samples: Sequence[Sample], degrees: float = 0, width: int = 0) -> Score:
+    """The score on images turned, left and right by turns, on a canvas that holds them whole; or enlarged."""
+    evaluation = Evaluation()
+    for number, sample in enumerate(tqdm(samples, leave=False, disable=None)):
+        image = read_image(sample.path)
+        size = np.array(image.shape[1::-1])
+        linear = cv2.getRotationMatrix2D((0, 0), degrees * (-1) ** number, width / size[0] if width else 1)[:, :2]
+        canvas = np.rint(np.abs(linear) @ size).astype(int)
+        shift = (canvas - linear @ size) / 2
+        matrix = np.column_stack([linear, shift + linear.sum(axis=1) / 2 - 0.5])
+        changed = cv2.warpAffine(image, matrix, tuple(canvas.tolist()), flags=cv2.INTER_CUBIC)
+        words = replace(sample.words, quads=sample.words.quads @ linear.T + shift)
+        evaluation.add(sample.path.name, words, rounded(detector(changed)))
+    return evaluation.score
+
+
+def line_coverage(detector: Detector, samples: Sequence[Sample]) -> str:
+    """For sets that label whole lines, where a word detector's boxes cannot match one to one."""
+    covered = lines = stray = boxes = 0
+    for sample in tqdm(samples, leave=False, disable=None):
+        truth = shapely.polygons(sample.words.quads)
+        found = shapely.make_valid(shapely.polygons(detector(sample.path).quads))
+        wanted = truth[~sample.words.ignored]
+        covered += (
+            shapely.area(shapely.intersection(wanted, shapely.union_all(found))) > shapely.area(wanted) / 2
+        ).sum()
+        stray += (shapely.area(shapely.intersection(found, shapely.union_all(truth))) <= shapely.area(found) / 2).sum()
+        lines, boxes = lines + len(wanted), boxes + len(found)
+    return (
+        f"{covered / lines:.1%} of {lines} lines are over half covered; "
+        f"{stray} of {boxes} boxes ({stray / len(samples):.2f} an image) lie mostly off any labelled line"
+    )
+
+
+def huge_words(detector: Detector, backgrounds: Sequence[Sample]) -> Score:
+    """Rendered words whose box takes half of a photo's area."""
+    evaluation, rng = Evaluation(), np.random.default_rng(0)
+    for text, background in zip(HUGE_WORDS * 3, backgrounds):
+        sign = lettering.render([[text]], 200, rng)
+        low, high = sign.quads[0, 0], sign.quads[0, 2]
+        size = np.rint((high - low) * (1.15, 2 / 1.15) * rng.uniform(800, 4032) / (high - low)[0] / 1.15).astype(int)
+        image = cv2.resize(read_image(background.path), tuple(size.tolist()))
+        scale = size[0] / 1.15 / (high - low)[0]
+        view = np.vstack([np.column_stack([scale * np.eye(2), (size - scale * (low + high)) / 2]), (0, 0, 1)])
+        lettering.paint(image, sign, view, 1, rng, board_opacity=1)
+        words = Words(cv2.perspectiveTransform(sign.quads, view), np.array([False]), (text,))
+        evaluation.add(text, words, detector(image))
+    return evaluation.score
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--training_data_path", type=Path, required=True, help="ICDAR 2015's training images")
+    parser.add_argument("--gt_path", type=Path)
+    parser.add_argument("--msra_path", type=Path, help="MSRA-TD500's train folder")
+    parser.add_argument("--checkpoint_path", default="accurate")
+    add_options(parser)
+    flags = parser.parse_args()
+    _, samples = split_validation(load_samples(flags.training_data_path, flags.gt_path))
+    detector = Detector(load_network(flags.checkpoint_path, gpus="0"), **options_in(flags))
+
+    def show(name: str, score: Score) -> None:
+        print(f"| {name} | {100 * score.precision:.1f} | {100 * score.recall:.1f} | {100 * score.f1:.1f} |", flush=True)
+
+    print("| images | P | R | F |\n|---|---|---|---|")
+    show("validation", changed_score(detector, samples))
+    for degrees in TILTS:
+        show(f"tilted by {degrees}°", changed_score(detector, samples, degrees=degrees))
+    show(f"enlarged to {PHONE_WIDTH} pixels", changed_score(detector, samples, width=PHONE_WIDTH))
+    show("one rendered word over half the picture", huge_words(detector, samples))
+    if flags.msra_path:
+        print(f"\nMSRA-TD500: {line_coverage(detector, load_samples(flags.msra_path))}.")
+
+
+if __name__ == "__main__":
+    run_command(main)

@@ -1,0 +1,113 @@
+"""One line of each data set's label files."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Callable, NamedTuple
+
+import numpy as np
+
+DONT_CARE = "###"
+MAX_COORDINATE = 1e6
+
+NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+EIGHT_NUMBERS = rf"{NUMBER}(?:\s*,\s*{NUMBER}){{7}}\s*"
+_GAP = r"(?:\s*,\s*|\s+)"
+_RECTANGLE = rf"({NUMBER}){_GAP}({NUMBER}){_GAP}({NUMBER}){_GAP}({NUMBER})"
+_MLT_SCRIPTS = "Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols"
+
+
+class Word(NamedTuple):
+    quad: np.ndarray  # as written, in any order
+    text: str
+    difficult: bool = False
+
+    @property
+    def ignored(self) -> bool:
+        # Spreadsheets and CSV writers put quotes round the mark, and pad its row with commas.
+        return self.difficult or self.text.strip('", ') == DONT_CARE
+
+
+class Format(NamedTuple):
+    sign: str  # a pattern for the start of a line that gives the format away, which the text `1,200` does not
+    read: Callable[[str], Word]  # raises ValueError with what it expected
+    protocol: str = "iou"
+    on_stored_pixels: bool = False  # whatever the image's EXIF says
+
+
+def split_quad(line: str) -> tuple[np.ndarray, str]:
+    """`x1,y1,...,x4,y4[,rest]` as a quad and the rest."""
+    match = re.fullmatch(rf"({EIGHT_NUMBERS})(?:,(.*))?", line)
+    if not match:
+        raise ValueError("8 numbers separated by commas")
+    return _coordinates(match[1].split(",")).reshape(4, 2), (match[2] or "").strip()
+
+
+def split_rectangle(line: str) -> tuple[np.ndarray, str]:
+    """`xmin ymin xmax ymax [rest]`, with spaces or commas, as a quad and the rest."""
+    match = re.fullmatch(rf"{_RECTANGLE}(?:{_GAP}(?!\s*{NUMBER}{_GAP}{NUMBER})(.*))?", line)
+    if not match:
+        raise ValueError('xmin ymin xmax ymax "text"')
+    left, top, right, bottom = _coordinates(match.groups()[:4])
+    if right < left or bottom < top:
+        raise ValueError("xmin ymin xmax ymax: two corners, not a corner and a size")
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]), (match[5] or "").strip()
+
+
+def _coordinates(fields: list[str] | tuple[str, ...]) -> np.ndarray:
+    numbers = np.array([float(field) for field in fields])
+    if not (np.abs(numbers) <= MAX_COORDINATE).all():
+        raise ValueError(f"coordinates within ±{MAX_COORDINATE:,.0f}")
+    return numbers
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r'^"(.*)",*$', r"\1", text)
+
+
+def _icdar2013(line: str) -> Word:
+    quad, text = split_rectangle(line)
+    return Word(quad, _unquoted(text))
+
+
+def _icdar2015(line: str) -> Word:
+    return Word(*split_quad(line))
+
+
+def _mlt(line: str) -> Word:
+    quad, rest = split_quad(line)
+    match = re.fullmatch(r"[A-Za-z]+\s*,\s*(.*)", rest)
+    if not match:
+        raise ValueError("a script, a comma and the text after the coordinates")
+    return Word(quad, match[1])
+
+
+def _rctw(line: str) -> Word:
+    quad, rest = split_quad(line)
+    match = re.fullmatch(r"([01])\s*,\s*(.*)", rest)
+    if not match:
+        raise ValueError("0 or 1, a comma and the text after the coordinates")
+    return Word(quad, _unquoted(match[2]), match[1] == "1")
+
+
+_MSRA = rf"\d+\s+[01](?:\s+{NUMBER}){{5}}$"
+
+
+def _msra(line: str) -> Word:
+    if not re.match(_MSRA, line):
+        raise ValueError("index, 0 or 1, x, y, width, height and angle, separated by spaces")
+    _, difficult, x, y, width, height, angle = _coordinates(line.split())
+    cos, sin = math.cos(angle), math.sin(angle)
+    corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (width / 2, height / 2)
+    return Word(corners @ np.array([[cos, sin], [-sin, cos]]) + (x + width / 2, y + height / 2), "", difficult == 1)
+
+
+# In the order in which they are tried: any MLT or RCTW line is an ICDAR 2015 line too.
+FORMATS = {
+    "msra": Format(_MSRA, _msra, on_stored_pixels=True),
+    "icdar2013": Format(rf"{_RECTANGLE}(?:$|{_GAP}[^-+.\d\s])", _icdar2013, protocol="deteval"),
+    "rctw": Format(rf"{EIGHT_NUMBERS},\s*[01]\s*,\s*[^\d\s]", _rctw, protocol="voc"),
+    "mlt": Format(rf"{EIGHT_NUMBERS},\s*(?i:{_MLT_SCRIPTS})\s*,", _mlt),
+    "icdar2015": Format(EIGHT_NUMBERS, _icdar2015),
+}

@@ -1,0 +1,42 @@
+"""A model's trainable form: its averaged weights in one small .npz file, with no optimiser. Needs no TensorFlow."""
+
+from __future__ import annotations
+
+import io
+import zipfile
+from pathlib import Path
+from typing import Mapping
+
+import numpy as np
+
+from east.errors import InputError
+from east.network import SPEC_KEY
+from east.spec import ModelSpec
+
+SUFFIX = ".npz"
+SHIPPED_WEIGHTS = {path.stem: path for path in (Path(__file__).resolve().parent.parent / "weights").glob("*.npz")}
+
+
+def pack(values: Mapping[str, np.ndarray], spec: ModelSpec) -> bytes:
+    """Kernels go to float16. The few other values stay as they are, since a variance can lie outside its range."""
+    halved = {name: value.astype(np.float16) if value.ndim > 1 else value for name, value in values.items()}
+    content = io.BytesIO()
+    np.savez_compressed(content, **halved, **{SPEC_KEY: spec.to_json()})  # type: ignore[arg-type]
+    return content.getvalue()
+
+
+class WeightsReader:
+    """Reads a packed file as TensorFlow's checkpoint reader reads its own."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            with np.load(path) as arrays:
+                self._values = dict(arrays)
+        except (EOFError, ValueError, zipfile.BadZipFile) as error:
+            raise InputError(f"{path}: cannot be read as weights from export.py") from error
+
+    def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        return {name: list(value.shape) for name, value in self._values.items()}
+
+    def get_tensor(self, name: str) -> np.ndarray | str:
+        return str(self._values[name]) if name == SPEC_KEY else self._values[name].astype(np.float32)
