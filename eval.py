@@ -33,7 +33,7 @@ def load_network(model: str, gpus: str) -> Network:
     from training.inference import TensorFlowNetwork
 
     choose_devices(gpus)
-    return TensorFlowNetwork.from_checkpoint(Path(model))
+    return TensorFlowNetwork.from_checkpoint(model)
 
 
 if __name__ == "__main__":

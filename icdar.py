@@ -4,60 +4,73 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Callable, NamedTuple, Sequence
 
 import cv2
 import numpy as np
 
 from east.dataset import Sample
+from east.encodings import ENCODINGS
 from east.geometry import STRIDE, cells_inside, clockwise, edge_lengths, encode_rbox, shrink
 from training.lettering import paste_sign
 from training.settings import Settings
 
 RIM_WEIGHT = 0.3
 CUT_WORD_WEIGHT = 0.1
-TYPICAL_CORE_CELLS = 40
+TYPICAL_CORE_CELLS, WORD_WEIGHT_RANGE = 40, (0.3, 1.6)
+ARGMAN = Settings()
 
 
 class Targets(NamedTuple):
-    """Float32 maps of shape (height, width, channels). The two weights are for model.balanced_loss."""
+    """Float32 maps of shape (height, width, channels). The last three serve some losses only."""
 
     score: np.ndarray  # 1 in each word's shrunk core
-    geometry: np.ndarray  # RBOX, in the cores
+    geometry: np.ndarray  # in the cores
     training_mask: np.ndarray  # 0 over don't-care and tiny words
     score_weight: np.ndarray  # the mask, lowered on the rim between core and outline, where labels are least sure
     geometry_weight: np.ndarray  # sums to the root of a word's area, so that large words do not drown small ones
+    depth: np.ndarray  # in the cores: the distance to the nearest edge, over the word's short side
+
+    @staticmethod
+    def channels(geometry: str) -> tuple[int, ...]:
+        return (1, len(ENCODINGS[geometry].channels), 1, 1, 1, 1)
 
 
 def draw_targets(
-    im_size: tuple[int, int],
-    quads: np.ndarray,
-    ignored: np.ndarray,
-    min_text_size: int = 10,
-    stride: int = STRIDE,
-    favour_small_words: bool = False,
+    im_size: tuple[int, int], quads: np.ndarray, ignored: np.ndarray, settings: Settings = ARGMAN, stride: int = STRIDE
 ) -> Targets:
     """The maps for an image of `im_size` (height, width), with one cell for every `stride` pixels."""
     shape = (math.ceil(im_size[0] / stride), math.ceil(im_size[1] / stride))
-    score, geometry, mask, in_word, geometry_weight = (np.zeros((*shape, n), np.float32) for n in (1, 5, 1, 1, 1))
-    mask += 1
-    word_weight = mask.copy()
-    ignored = ignored | (edge_lengths(quads).min(axis=1) < min_text_size)
+    encoding = ENCODINGS[settings.geometry]
+    maps = Targets(*(np.zeros((*shape, channels), np.float32) for channels in Targets.channels(settings.geometry)))
+    maps.training_mask[:] = maps.score_weight[:] = 1
+    in_word = np.zeros_like(maps.score)
+    ignored = ignored | (edge_lengths(quads).min(axis=1) < settings.min_text_size)
     in_view = ((quads.max(axis=1) >= 0) & (quads.min(axis=1) < im_size[::-1])).all(axis=1)
-    for quad, ignore in zip(quads[in_view], ignored[in_view]):
-        whole = cells_inside(quad, shape, stride)
-        rows, columns = core = cells_inside(shrink(quad), shape, stride)
-        in_word[whole] = 1
+    for quad, shrunk, ignore in zip(quads[in_view], shrink(quads[in_view], encoding.shrink_ratio), ignored[in_view]):
+        whole, core = cells_inside(quad, shape, stride), cells_inside(shrunk, shape, stride)
+        pixels = np.column_stack(core[::-1]) * stride
+        in_word[whole] = maps.score[core] = 1
         if ignore:
-            mask[whole] = 0
-        score[core] = 1
-        geometry[core] = encode_rbox(quad, np.column_stack([columns, rows]) * stride)
-        if favour_small_words:
-            word_weight[whole] = np.clip(math.sqrt(TYPICAL_CORE_CELLS / max(len(rows), 1)), 0.3, 1.6)
+            maps.training_mask[whole] = 0
+        maps.geometry[core] = encoding.encode(quad, pixels)
+        maps.depth[core] = _depths(quad, pixels)
+        root_area = math.sqrt(max(len(pixels), 1))
+        if settings.favour_small_words:
+            maps.score_weight[whole] = np.clip(math.sqrt(TYPICAL_CORE_CELLS) / root_area, *WORD_WEIGHT_RANGE)
         is_cut = (quad < 0).any() or (quad > im_size[::-1]).any()
-        geometry_weight[core] = (CUT_WORD_WEIGHT if is_cut else 1) / math.sqrt(max(len(rows), 1))
-    score_weight = mask * word_weight * np.where(in_word > score, np.float32(RIM_WEIGHT), np.float32(1))
-    return Targets(score, geometry, mask, score_weight, geometry_weight * mask)
+        maps.geometry_weight[core] = (CUT_WORD_WEIGHT if is_cut else 1) / root_area
+    maps.score_weight[in_word > maps.score] *= RIM_WEIGHT
+    maps.score_weight[:] *= maps.training_mask
+    maps.geometry_weight[:] *= maps.training_mask
+    return maps
+
+
+def _depths(quad: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    distances = encode_rbox(quad, pixels)[:, :4]
+    short_side = (distances[:, :2] + distances[:, 2:]).min(axis=1, keepdims=True)
+    return distances.min(axis=1, keepdims=True) / np.maximum(short_side, 1e-9)
 
 
 def generate_rbox(
@@ -70,7 +83,7 @@ def generate_rbox(
     [20.0, 70.0, 20.0, 30.0, 0.0]
     """
     quads = np.array([clockwise(quad) for quad in np.asarray(polys, float)]).reshape(-1, 4, 2)
-    targets = draw_targets(im_size, quads, np.asarray(tags, bool), min_text_size, stride=1)
+    targets = draw_targets(im_size, quads, np.asarray(tags, bool), Settings(min_text_size=min_text_size), stride=1)
     return targets.score[..., 0].astype(np.uint8), targets.geometry, targets.training_mask[..., 0].astype(np.uint8)
 
 
@@ -79,6 +92,7 @@ class Crop:
     image: np.ndarray  # (input_size, input_size, 3) RGB bytes
     quads: np.ndarray
     ignored: np.ndarray
+    source: Path
 
 
 class Spot(NamedTuple):
@@ -132,7 +146,8 @@ class ArgmanSampler(Sampler):
         width, height = np.maximum(np.rint((high - low) * min(scale, size / (high - low).max())), 1).astype(int)
         canvas = np.zeros((size, size, 3), np.uint8)
         canvas[:height, :width] = cv2.resize(window, (int(width), int(height)))
-        return Crop(canvas, (words.quads[inside] - low) * (width, height) / (high - low), words.ignored[inside])
+        quads = (words.quads[inside] - low) * (width, height) / (high - low)
+        return Crop(canvas, quads, words.ignored[inside], self.samples[index].path)
 
     def _window(
         self, image: np.ndarray, quads: np.ndarray, wants_text: bool, rng: np.random.Generator
@@ -199,7 +214,7 @@ class WordSampler(Sampler):
             quads, ignored = np.concatenate([quads, rendered]), np.pad(ignored, (0, len(rendered)))
         if _chance(self.settings.recoloured_share, rng):
             window = _recolour(window, rng)
-        return Crop(_relight(window, rng), quads, ignored)
+        return Crop(_relight(window, rng), quads, ignored, self.samples[spot.sample].path)
 
     def _choose_zoom(self, spot: Spot, rng: np.random.Generator) -> float:
         least, most = self.settings.min_zoom, self.settings.max_zoom

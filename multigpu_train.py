@@ -1,24 +1,30 @@
-"""Train EAST, with one tower on each GPU in --gpu_list, or on the CPU. The defaults are argman's recipe."""
+"""Train EAST, with one tower on each GPU in --gpu_list, or on the CPU. The defaults are argman's recipe.
+
+To train across hosts, run it on each with the same flags and TensorFlow's TF_CONFIG.
+"""
 
 from __future__ import annotations
 
+import json
 import os
+import shlex
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Generator, Sequence
-
-from tqdm import tqdm
 
 from data_util import Batch, BatchMaker, read_batches
 from east import Detector
 from east.dataset import Sample
-from east.errors import run_command
+from east.errors import InputError, run_command
 from icdar import Spot
 from training import run_folder
+from training.cluster import Cluster
+from training.command_line import parse_flags
 from training.data import load_data
-from training.settings import Settings, parse_flags
+from training.run_folder import RunFolder
+from training.settings import Settings
+from training.stopping import StopSignal
 from training.validation import mine_hard_negatives, validate
 
 if TYPE_CHECKING:
@@ -26,74 +32,128 @@ if TYPE_CHECKING:
 
 
 def main(argv: Sequence[str] | None = None) -> None:
-    settings, folder, restore = parse_flags(argv, __doc__)
-    run_folder.check_usable(folder, restore)
+    settings, path, restore = parse_flags(argv, __doc__)
+    cluster = Cluster.from_environment()
+    if cluster.is_chief:
+        run_folder.check_usable(path, restore)
     training, validation = load_data(settings)
-    with run_folder.exclusive(folder):
-        train(settings, folder, training, validation)
+    # Only the chief writes, so the other hosts have no folder.
+    with run_folder.exclusive(path, restore) if cluster.is_chief else nullcontext() as folder:
+        trainer = prepare(settings, cluster, folder, len(training))
+        if trainer.step < settings.max_steps:
+            print(f"Training on {len(training)} images, with {len(validation)} held out for validation.")
+            with StopSignal() as stop:
+                Run(trainer, training, validation, folder, stop).train()
+        else:
+            print(f"{path} is at step {trainer.step} already. Raise --max_steps to train further.")
+            trainer.hosts.leave()
 
 
-def train(settings: Settings, folder: Path, training: Sequence[Sample], validation: Sequence[Sample]) -> None:
-    # TensorFlow loads only now: bad input is refused at once, and the readers, which import this file, stay small.
+def prepare(settings: Settings, cluster: Cluster, folder: RunFolder | None, images: int) -> Trainer:
+    # TensorFlow loads only now, so that the readers, which import this file, stay small.
     from training.devices import choose_devices
-    from training.summaries import Board
     from training.trainer import Trainer
 
-    devices = choose_devices(settings.gpu_list)
-    trainer = Trainer(settings, devices)
-    if run_folder.checkpoints_in(folder):
-        trainer.restore(folder)
-    else:
+    trainer = Trainer(settings, choose_devices(settings.gpu_list), cluster)
+    ours = {**settings.common_to_hosts, "the number of images": images, "the number of GPUs": len(trainer.devices)}
+    hosts = [json.loads(trainer.hosts.share(json.dumps(ours).encode(), rank)) for rank in range(cluster.size)]
+    for number, theirs in enumerate(hosts, 1):
+        for name in (name for name in ours if theirs.get(name) != hosts[0].get(name)):
+            trainer.hosts.leave()
+            raise InputError(f"{name} is {hosts[0].get(name)} on the chief, and {theirs.get(name)} on host {number}")
+    if folder and run_folder.checkpoints_in(folder.path):
+        trainer.restore(folder.path)
+    elif folder:
         trainer.start()
-    if trainer.step >= settings.max_steps:
-        print(f"{folder} is at step {trainer.step} already. Raise --max_steps to train further.")
-        return
-    run_folder.save_settings(folder, settings)
-    print(f"Training on {len(training)} images, with {len(validation)} held out for validation.")
-    print(f"Batches of {trainer.batch_size} on {', '.join(devices)}, in {trainer.dtype.name}.", flush=True)
-
-    board = Board(str(folder))
-    redraw_seconds = 1 if sys.stderr.isatty() else 60  # a log file keeps every redraw
-    progress = tqdm(total=settings.max_steps, initial=trainer.step, unit="step", mininterval=redraw_seconds)
-    losses = []
-
-    def due(interval: int) -> bool:
-        return trainer.step % interval == 0 or trainer.step == settings.max_steps
-
-    with progress, closing(batches(trainer, training, folder)) as stream:
-        for batch in stream:
-            loss, summary = trainer.train_on(batch, with_summary=trainer.step % settings.save_summary_steps == 0)
-            losses.append(loss)
-            progress.set_postfix_str(f"loss {sum(losses) / len(losses):.4f}", refresh=False)
-            progress.update()
-            if summary:
-                board.add(summary, trainer.step - 1)
-            if due(settings.save_summary_steps):
-                progress.write(f"step {trainer.step}: loss {sum(losses) / len(losses):.4f}")
-                losses.clear()
-            if due(settings.save_checkpoint_steps):
-                saved = trainer.save(folder)
-            if validation and due(settings.validate_steps):
-                score = validate(Detector(trainer.network), validation)
-                board.add_validation(score, trainer.step)
-                progress.write(f"step {trainer.step}: validation {score}")
-    print(f"Saved {saved}")
+    trainer.follow_chief()
+    return trainer
 
 
-def batches(trainer: Trainer, samples: Sequence[Sample], folder: Path) -> Generator[Batch, None, None]:
-    """The rest of the run's batches. After each search for hard negatives, the readers start again with them."""
-    settings = replace(trainer.settings, num_readers=min(trainer.settings.num_readers, os.cpu_count() or 1))
-    stage = settings.mine_steps or settings.max_steps
-    hard_negatives: list[Spot] = []
-    for first in range(0, settings.max_steps, stage):
-        if first or settings.mine_at_start:
-            path = folder / f"hard_negatives-{first}.json"
-            detector = Detector(trainer.network, min_confidence=0)  # near misses teach too
-            hard_negatives += mine_hard_negatives(detector, samples, path, reuse=first < trainer.step)
-        steps = range(max(first, trainer.step), min(first + stage, settings.max_steps))
-        if steps:
-            maker = BatchMaker(samples, settings, trainer.batch_size, hard_negatives)
-            yield from read_batches(maker, steps, settings.num_readers)
+class Run:
+    def __init__(
+        self,
+        trainer: Trainer,
+        training: Sequence[Sample],
+        validation: Sequence[Sample],
+        folder: RunFolder | None,
+        stop: StopSignal,
+    ) -> None:
+        self.trainer, self.settings = trainer, trainer.settings
+        self.training, self.validation, self.folder, self.stop = training, validation, folder, stop
+        self.saved_step = trainer.step
+
+    def train(self) -> None:
+        """However the run ends, its progress is saved unless a step has failed."""
+        if self.folder:
+            self.folder.save_settings(self.settings)
+        try:
+            self._loop()
+        except BaseException as error:
+            if self.trainer.is_sound:
+                self._save()
+            if self.folder:
+                command = [sys.executable, __file__, f"--checkpoint_path={self.folder.path.resolve()}", "--restore"]
+                print(f"Saved up to step {self.saved_step}. To go on:\n  {' '.join(map(shlex.quote, command))}")
+            if self.stop.received and isinstance(error, InputError):  # a signal to the whole job ends its readers too
+                raise self.stop.error() from error
+            raise
+        if self.folder:
+            print(f"Saved {run_folder.find_checkpoint(self.folder.path)}")
+        self.trainer.hosts.leave()
+
+    def _loop(self) -> None:
+        from training.progress import Progress
+
+        trainer, settings = self.trainer, self.settings
+
+        def due(interval: int) -> bool:
+            return trainer.step % interval == 0 or trainer.step == settings.max_steps
+
+        with closing(Progress(trainer, self.folder)) as progress, closing(self._batches()) as stream:
+            for batches in stream:
+                with_summary = bool(self.folder) and trainer.step % settings.save_summary_steps == 0
+                step = trainer.train_on(batches, with_summary, stopping=bool(self.stop.received))
+                progress.add_step(step, report=due(settings.save_summary_steps))
+                if due(settings.save_checkpoint_steps) or step.is_last:
+                    self._save()
+                if step.is_last:
+                    trainer.hosts.leave()
+                    raise self.stop.error()
+                if self.folder and self.validation and due(settings.validate_steps):
+                    with self.stop.interruptible():
+                        score = validate(Detector(trainer.network), self.validation)
+                    progress.add_validation(score)
+                    self.folder.save_if_best(trainer.step, score.f1, trainer.write)
+
+    def _save(self) -> None:
+        if self.folder and self.trainer.step > self.saved_step:
+            self.folder.save(self.trainer.step, self.trainer.write)
+            self.saved_step = self.trainer.step
+
+    def _batches(self) -> Generator[list[Batch], None, None]:
+        """The rest of the run's. After each search for hard negatives, the readers start again with them."""
+        trainer = self.trainer
+        settings = replace(self.settings, num_readers=min(self.settings.num_readers, os.cpu_count() or 1))
+        stage = settings.mine_steps or settings.max_steps
+        hard_negatives: list[Spot] = []
+        for first in range(0, settings.max_steps, stage):
+            if first or settings.mine_at_start:
+                hard_negatives += self._mine(first)
+            steps = range(max(first, trainer.step), min(first + stage, settings.max_steps))
+            if steps:
+                maker = BatchMaker(self.training, settings, hard_negatives, len(trainer.devices), trainer.hosts.cluster)
+                yield from read_batches(maker, steps, settings.num_readers)
+
+    def _mine(self, step: int) -> list[Spot]:
+        """The chief searches, unless an earlier start of this run did, and tells the other hosts."""
+        found = b""
+        if self.folder:
+            detector = Detector(self.trainer.network, min_confidence=0)  # near misses teach too
+            path = self.folder.path / f"hard_negatives-{step}.json"
+            with self.stop.interruptible():
+                found = mine_hard_negatives(detector, self.training, path, reuse=step < self.trainer.step)
+        spots = (Spot(*spot) for spot in json.loads(self.trainer.hosts.share(found)))
+        return [spot for spot in spots if spot.sample < len(self.training)]  # a resumed run may have fewer images
 
 
 if __name__ == "__main__":

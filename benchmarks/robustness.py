@@ -51,15 +51,17 @@ def line_coverage(detector: Detector, samples: Sequence[Sample]) -> str:
         truth = shapely.polygons(sample.words.quads)
         found = shapely.make_valid(shapely.polygons(detector(sample.path).quads))
         wanted = truth[~sample.words.ignored]
-        covered += (
-            shapely.area(shapely.intersection(wanted, shapely.union_all(found))) > shapely.area(wanted) / 2
-        ).sum()
-        stray += (shapely.area(shapely.intersection(found, shapely.union_all(truth))) <= shapely.area(found) / 2).sum()
+        covered += _mostly_under(wanted, found)
+        stray += len(found) - _mostly_under(found, truth)
         lines, boxes = lines + len(wanted), boxes + len(found)
     return (
         f"{covered / lines:.1%} of {lines} lines are over half covered; "
         f"{stray} of {boxes} boxes ({stray / len(samples):.2f} an image) lie mostly off any labelled line"
     )
+
+
+def _mostly_under(shapes: np.ndarray, cover: np.ndarray) -> int:
+    return int((shapely.area(shapely.intersection(shapes, shapely.union_all(cover))) > shapely.area(shapes) / 2).sum())
 
 
 def huge_words(detector: Detector, backgrounds: Sequence[Sample]) -> Score:

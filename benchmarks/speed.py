@@ -15,8 +15,8 @@ from east.images import read_image
 from east.spec import ModelSpec
 from east.views import resize_for_network
 from nets.tf import tf
-from training.devices import choose_devices, new_session
-from training.inference import TensorFlowNetwork
+from training.devices import choose_devices
+from training.inference import TensorFlowNetwork, freeze
 
 IMAGE = Path(__file__).resolve().parent.parent / "demo_images" / "shop_fronts.jpg"
 ROUNDS, CALLS_PER_ROUND = 5, 5
@@ -25,11 +25,11 @@ ROUNDS, CALLS_PER_ROUND = 5, 5
 def frozen_tensorflow(spec: ModelSpec) -> Callable:
     """The network at its best on TensorFlow: weights constant, batch norm folded. Their values do not affect speed."""
     with tf.Graph().as_default() as graph:
-        network = TensorFlowNetwork(new_session(graph), spec)
+        network = TensorFlowNetwork(tf.Session(graph=graph), spec)
         network.session.run(tf.global_variables_initializer())
     with tf.Graph().as_default() as frozen:
-        tf.import_graph_def(network.frozen_graph(), name="")
-    session = new_session(frozen)
+        tf.import_graph_def(freeze(network.session, network.maps), name="")
+    session = tf.Session(graph=frozen)
     return lambda image: session.run(["score:0", "geometry:0"], {"images:0": image[None]})
 
 

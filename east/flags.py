@@ -8,7 +8,7 @@ from typing import Any
 
 from east.errors import InputError
 from east.label_formats import FORMATS
-from east.options import OPTIONS, with_options
+from east.options import OPTIONS, check_options
 from east.protocols import PROTOCOLS
 from east.spec import ModelSpec
 
@@ -33,7 +33,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def options_in(flags: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, checked."""
     options = {name: getattr(flags, name) for name in OPTIONS if getattr(flags, name) is not None}
-    with_options(ModelSpec(), options)
+    check_options(options)
     return options
 
 

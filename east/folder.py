@@ -9,7 +9,6 @@ import sys
 from pathlib import Path, PurePosixPath
 from typing import Callable, Sequence
 
-import numpy as np
 from tqdm import tqdm
 
 from east.dataset import Sample, read_data_set, split_validation
@@ -65,10 +64,9 @@ def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_netwo
     output = OutputFolder(flags.output_dir)
     suffixes = [".txt"] + [PICTURE_SUFFIX] * (not flags.no_write_images) + [".json"] * bool(flags.json)
     old_crops = output.numbered(CROP_SUFFIX, names.values()) if flags.crops else []
+    outputs = [f"{name}{suffix}" for name in names.values() for suffix in suffixes]
     output.check(
-        [f"{name}{suffix}" for name in names.values() for suffix in suffixes]
-        + old_crops
-        + [SUBMISSION] * bool(submission),
+        outputs + old_crops + [SUBMISSION] * bool(submission),
         inputs=[*names, *(sample.label_path for sample in samples if sample.label_path)],
     )
     detector = Detector(load_network(), **options)
@@ -107,8 +105,9 @@ def _detect_one(detector: Detector, path: Path, flags: argparse.Namespace) -> tu
         files[".json"] = json.dumps(as_json(found, image)).encode()
     if not flags.no_write_images:
         files[PICTURE_SUFFIX] = encode(draw_quads(image, found.quads), "JPEG")
-    for number, quad in enumerate(exact.quads if flags.crops else np.empty(0), 1):
-        files[CROP_SUFFIX.format(number)] = encode(straighten(image, quad), "PNG")
+    if flags.crops:
+        for number, quad in enumerate(exact.quads, 1):
+            files[CROP_SUFFIX.format(number)] = encode(straighten(image, quad), "PNG")
     return found, files
 
 

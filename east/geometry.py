@@ -52,6 +52,15 @@ def clockwise(quad: np.ndarray) -> np.ndarray:
     return quad if signed_area(quad) >= 0 else quad[[0, 3, 2, 1]]
 
 
+def from_top_left(quads: np.ndarray) -> np.ndarray:
+    """Clockwise (..., 4, 2) quads, each from the vertex that makes its first edge the top, as RBOX has it."""
+    edges = quads[..., _NEXT, :] - quads
+    sides = edges - edges[..., [2, 3, 0, 1], :]  # each edge together with its opposite
+    rightward = sides[..., 0] / np.maximum(np.linalg.norm(sides, axis=-1), 1e-9)
+    order = (rightward.argmax(axis=-1)[..., None] + np.arange(4)) % 4
+    return np.take_along_axis(quads, order[..., None], axis=-2)
+
+
 def shrink(quads: np.ndarray, ratio: float = SHRINK_RATIO) -> np.ndarray:
     """Move both ends of each edge of (..., 4, 2) quads inward along it, by `ratio` of that vertex's shorter edge.
 

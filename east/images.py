@@ -98,7 +98,7 @@ def turn_as_shown(quads: np.ndarray, path: Path) -> np.ndarray:
 
 def _orientation(image: Image.Image) -> int:
     orientation = image.getexif().get(EXIF_ORIENTATION)
-    return orientation if orientation in range(1, 9) else 1
+    return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
 @contextmanager

@@ -39,10 +39,18 @@ OPTIONS = {
 }
 
 
-def with_options(spec: ModelSpec, options: Mapping[str, Any]) -> ModelSpec:
+def check_options(options: Mapping[str, Any]) -> None:
     for name, value in options.items():
         if name not in OPTIONS:
             raise InputError(f"there is no option called {name}: choose from {', '.join(OPTIONS)}")
         if not OPTIONS[name].rule.holds(value):
             raise InputError(f"{name} must be {OPTIONS[name].rule.wording}, not {value!r}")
-    return replace(spec, **options)
+
+
+def with_options(spec: ModelSpec, options: Mapping[str, Any]) -> ModelSpec:
+    check_options(options)
+    spec = replace(spec, **options)
+    fitting = [name for name, decoder in DECODERS.items() if spec.geometry in decoder.geometries]
+    if spec.decoder not in fitting:
+        raise InputError(f"the {spec.decoder} decoder cannot read {spec.geometry} maps: choose {', '.join(fitting)}")
+    return spec

@@ -57,8 +57,12 @@ class OutputFolder:
 def write_whole(path: Path, content: bytes) -> None:
     """Write a file so that it appears complete or not at all."""
     partial = path.with_name(f".east-{os.getpid()}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
+    try:
+        partial.write_bytes(content)
+        partial.replace(path)
+    finally:
+        if partial.exists():
+            partial.unlink()
 
 
 def _digest(name: str, content: bytes) -> str:

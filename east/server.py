@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import io
 import logging
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Mapping, Sequence
@@ -50,7 +51,7 @@ def make_app(networks: Mapping[str, Network]) -> flask.Flask:
         name = query.get("model", next(iter(networks)))
         if name not in networks:
             raise InputError(f"model must be one of {', '.join(networks)}")
-        options = {"min_confidence": query.get("min_confidence", -1, float)} if "min_confidence" in query else {}
+        options = {"min_confidence": query.get("min_confidence", math.nan, float)} if "min_confidence" in query else {}
         job = worker.submit(_detect, Detector(networks[name], **options), _upload(), "preview" in query)
         return {"model": name, **job.result()}
 

@@ -16,6 +16,7 @@ class ModelSpec:
 
     backbone: str = "resnet_v1_50"
     merge_width: int = 32
+    context: str = "none"
     geometry: str = "RBOX"
     text_scale: int = 512  # the greatest distance to an edge that the network can give
     scales: str = "1"  # the sizes to look at, such as "0.5,1,2", or "auto": see east/sizing.py
@@ -28,8 +29,8 @@ class ModelSpec:
 
     @property
     def architecture(self) -> dict[str, object]:
-        """The settings that decide which variables a model has."""
-        return {name: getattr(self, name) for name in ("backbone", "merge_width", "geometry")}
+        """The settings that training fixes for good."""
+        return {name: getattr(self, name) for name in ("backbone", "merge_width", "context", "geometry", "text_scale")}
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self)})

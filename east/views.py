@@ -47,7 +47,7 @@ class View:
 
     def shows(self, quads: np.ndarray) -> np.ndarray:
         """Which of the (n, 4, 2) quads the window does not cut."""
-        return ((self._low <= quads) & (quads <= self._high)).all(axis=(1, 2))
+        return np.asarray(((self._low <= quads) & (quads <= self._high)).all(axis=(1, 2)))
 
     def confidences(self, quads: np.ndarray) -> np.ndarray:
         return confidences(self._score, (quads - self._origin) * self._stretch)

@@ -1,5 +1,28 @@
 """Backbones. Each takes mean-subtracted images and gives feature maps at strides 4, 8, 16 and 32."""
 
-from nets.resnet_v1 import resnet_v1_50, resnet_v1_50_deep_taps
+from __future__ import annotations
 
-BACKBONES = {"resnet_v1_50": resnet_v1_50, "resnet_v1_50_deep_taps": resnet_v1_50_deep_taps}
+from functools import partial
+from typing import Callable, NamedTuple
+
+from nets import pvanet, resnet_v1, vgg
+from nets.tf import tf
+
+
+class Backbone(NamedTuple):
+    build: Callable[[tf.Tensor], list[tf.Tensor]]
+    stem: str  # the scopes, within the backbone's own, that --freeze_stem and --freeze_first_block hold still
+    first_block: str
+    imagenet: str | None = None  # the Hugging Face repository of its ImageNet weights
+    from_torch: Callable[[dict], dict] | None = None  # gives those weights our names and layout
+
+
+_RESNET_50 = ("conv1", "block1", "timm/resnet50.tv_in1k", resnet_v1.from_torch)
+
+BACKBONES = {
+    "resnet_v1_50": Backbone(resnet_v1.resnet_v1_50, *_RESNET_50),
+    "resnet_v1_50_deep_taps": Backbone(resnet_v1.resnet_v1_50_deep_taps, *_RESNET_50),
+    "vgg16": Backbone(vgg.vgg16, "conv1", "conv2", "timm/vgg16.tv_in1k", vgg.from_torch),
+    "pvanet": Backbone(pvanet.pvanet, "conv1", "conv2"),
+    "pvanet2x": Backbone(partial(pvanet.pvanet, widen=2), "conv1", "conv2"),
+}

@@ -7,10 +7,13 @@ from __future__ import annotations
 
 from typing import Callable
 
+import numpy as np
+
 from nets.tf import slim, tf
 
 BATCH_NORM_EPSILON = 1e-5
 BATCH_NORM_DECAY = 0.997
+IMAGENET_DEVIATIONS = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
 
 @slim.add_arg_scope
@@ -21,12 +24,15 @@ def conv_bn(
     scope: str,
     stride: int = 1,
     relu: bool = True,
+    mirrored: bool = False,
     coarse: tf.Tensor | None = None,
     is_training: bool = False,
     decay: float = BATCH_NORM_DECAY,
     regularizer: Callable | None = None,
 ) -> tf.Tensor:
     """Convolution, batch norm and ReLU.
+
+    `mirrored` makes it a C.ReLU, of twice the channels: each is normalised, then scaled and shifted as x and as -x.
 
     With `coarse`, a 1x1 convolution's input is concat([upsample(coarse), inputs]). Both steps are linear, so
     `coarse` is convolved first and upsampled after: the same result for a quarter of the work.
@@ -44,18 +50,41 @@ def conv_bn(
     with tf.variable_scope(scope):
         shape = [kernel, kernel, coarse_depth + depth, channels]
         weights = slim.model_variable("weights", shape, initializer=slim.xavier_initializer(), regularizer=regularizer)
-        gamma, beta, mean, variance = _batch_norm_variables(channels)
+        gamma, beta, mean, variance = _batch_norm_variables(channels, 2 * channels if mirrored else channels)
         if is_training:
+            affine = (tf.ones([channels]), tf.zeros([channels])) if mirrored else (gamma, beta)
             outputs, batch_mean, batch_variance = tf.nn.fused_batch_norm(
-                convolve(weights), gamma, beta, epsilon=BATCH_NORM_EPSILON
+                convolve(weights), *affine, epsilon=BATCH_NORM_EPSILON
             )
+            if mirrored:
+                outputs = tf.nn.bias_add(_mirror(outputs) * tf.cast(gamma, inputs.dtype), tf.cast(beta, inputs.dtype))
             for moving, batch in ((mean, batch_mean), (variance, batch_variance)):
                 tf.add_to_collection(tf.GraphKeys.UPDATE_OPS, moving.assign_sub((1 - decay) * (moving - batch)))
         else:
+            if mirrored:
+                weights, mean, variance = _mirror(weights), _mirror(mean), tf.concat([variance, variance], axis=0)
             # Fixed statistics fold into the weights, which are far smaller than the feature maps.
             scale = gamma * tf.rsqrt(variance + BATCH_NORM_EPSILON)
             outputs = tf.nn.bias_add(convolve(weights * scale), tf.cast(beta - mean * scale, inputs.dtype))
         return tf.nn.relu(outputs) if relu else outputs
+
+
+@slim.add_arg_scope
+def conv_bias(
+    inputs: tf.Tensor, channels: int, kernel: int, scope: str, relu: bool = True, regularizer: Callable | None = None
+) -> tf.Tensor:
+    with tf.variable_scope(scope):
+        shape, initializer = [kernel, kernel, int(inputs.shape[-1]), channels], slim.variance_scaling_initializer()
+        weights = slim.model_variable("weights", shape, initializer=initializer, regularizer=regularizer)
+        biases = slim.model_variable("biases", [channels], initializer=tf.zeros_initializer())
+        outputs = tf.nn.bias_add(_conv_same(inputs, tf.cast(weights, inputs.dtype), 1), tf.cast(biases, inputs.dtype))
+        return tf.nn.relu(outputs) if relu else outputs
+
+
+def from_torch_kernel(kernel: np.ndarray) -> np.ndarray:
+    """torchvision's kernel in TensorFlow's layout. One that reads the image takes over the scaling of its input."""
+    kernel = kernel.transpose(2, 3, 1, 0)
+    return kernel / IMAGENET_DEVIATIONS[:, None] if kernel.shape[2] == 3 else kernel
 
 
 def upsample(inputs: tf.Tensor) -> tf.Tensor:
@@ -66,17 +95,23 @@ def upsample(inputs: tf.Tensor) -> tf.Tensor:
 def _conv_same(inputs: tf.Tensor, weights: tf.Tensor, stride: int) -> tf.Tensor:
     if stride == 1:
         return tf.nn.conv2d(inputs, weights, 1, "SAME")
+    if int(weights.shape[0]) == 1:
+        return tf.nn.conv2d(inputs, weights, stride, "VALID")
     # SAME pads a strided convolution by an amount that depends on the input's size. slim's ResNet pads evenly.
     margin = [int(weights.shape[0]) // 2] * 2
     return tf.nn.conv2d(tf.pad(inputs, [[0, 0], margin, margin, [0, 0]]), weights, stride, "VALID")
 
 
-def _batch_norm_variables(channels: int) -> list[tf.Variable]:
+def _mirror(values: tf.Tensor) -> tf.Tensor:
+    return tf.concat([values, tf.negative(values)], axis=-1)
+
+
+def _batch_norm_variables(channels: int, outputs: int) -> list[tf.Variable]:
     ones, zeros = tf.ones_initializer(), tf.zeros_initializer()
     with tf.variable_scope("BatchNorm"):
         return [
-            slim.model_variable("gamma", [channels], initializer=ones),
-            slim.model_variable("beta", [channels], initializer=zeros),
+            slim.model_variable("gamma", [outputs], initializer=ones),
+            slim.model_variable("beta", [outputs], initializer=zeros),
             slim.model_variable("moving_mean", [channels], initializer=zeros, trainable=False),
             slim.model_variable("moving_variance", [channels], initializer=ones, trainable=False),
         ]

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from nets.layers import conv_bn
+import numpy as np
+
+from nets.layers import conv_bn, from_torch_kernel
 from nets.tf import slim, tf
 
 # Bottleneck width, units and stride of each block.
 BLOCKS = ((64, 3, 2), (128, 4, 2), (256, 6, 2), (512, 3, 1))
+BATCH_NORM_NAMES = {"gamma": "weight", "beta": "bias", "moving_mean": "running_mean", "moving_variance": "running_var"}
 
 
 def resnet_v1_50(images: tf.Tensor) -> list[tf.Tensor]:
@@ -48,3 +51,22 @@ def _bottleneck(inputs: tf.Tensor, width: int, stride: int) -> tf.Tensor:
     residual = conv_bn(residual, width, 3, "conv2", stride=stride)
     residual = conv_bn(residual, channels, 1, "conv3", relu=False)
     return tf.nn.relu(shortcut + residual)
+
+
+def from_torch(torch_weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """torchvision's ResNet-50 under slim's names. Its strides sit elsewhere, which fine-tuning soon absorbs."""
+    layers = {"conv1": ("conv1", "bn1")}
+    for block, (_, units, _) in enumerate(BLOCKS, 1):
+        first = f"layer{block}.0.downsample"
+        layers[f"block{block}/unit_1/bottleneck_v1/shortcut"] = (f"{first}.0", f"{first}.1")
+        for unit in range(units):
+            for n in (1, 2, 3):
+                theirs = f"layer{block}.{unit}"
+                layers[f"block{block}/unit_{unit + 1}/bottleneck_v1/conv{n}"] = (f"{theirs}.conv{n}", f"{theirs}.bn{n}")
+
+    weights = {}
+    for scope, (conv, norm) in layers.items():
+        weights[f"resnet_v1_50/{scope}/weights"] = from_torch_kernel(torch_weights[f"{conv}.weight"])
+        for ours, theirs in BATCH_NORM_NAMES.items():
+            weights[f"resnet_v1_50/{scope}/BatchNorm/{ours}"] = torch_weights[f"{norm}.{theirs}"]
+    return weights

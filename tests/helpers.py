@@ -9,9 +9,14 @@ from east.labels import Words
 ROOT = Path(__file__).resolve().parent.parent
 
 
+def as_flags(flags):
+    return [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
+
+
 def run_script(script, **flags):
-    arguments = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
-    return subprocess.run([sys.executable, ROOT / script, *arguments], capture_output=True, text=True, timeout=900)
+    return subprocess.run(
+        [sys.executable, ROOT / script, *as_flags(flags)], capture_output=True, text=True, timeout=900
+    )
 
 
 def succeed(script, **flags):

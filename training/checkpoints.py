@@ -1,4 +1,4 @@
-"""Reading TensorFlow checkpoints: ours, argman's and slim's."""
+"""Reading checkpoints: ours, argman's, slim's, and the trainable form that export.py writes."""
 
 from __future__ import annotations
 
@@ -12,43 +12,48 @@ from east.network import SPEC_KEY
 from east.spec import ModelSpec
 from nets.tf import tf
 from training.run_folder import find_checkpoint
+from training.weights import SHIPPED_WEIGHTS, SUFFIX, WeightsReader
 
 AVERAGE_SUFFIX = "/ExponentialMovingAverage"
 
 
 class Checkpoint:
-    """The checkpoint at a prefix such as `run/model.ckpt-1000`, or the latest in a folder."""
+    """One at a prefix such as `run/model.ckpt-1000`, the latest in a folder, or a shipped model's weights."""
 
-    def __init__(self, path: Path) -> None:
-        self.prefix = find_checkpoint(path)
+    def __init__(self, path: str | Path) -> None:
+        self.prefix = SHIPPED_WEIGHTS.get(str(path)) or find_checkpoint(Path(path))
         try:
-            self._reader = tf.train.NewCheckpointReader(str(self.prefix))
+            is_packed = self.prefix.suffix == SUFFIX
+            self._reader = WeightsReader(self.prefix) if is_packed else tf.train.NewCheckpointReader(str(self.prefix))
         except (tf.errors.OpError, RuntimeError, ValueError) as error:
-            raise InputError(f"{self.prefix}: cannot be read as a TensorFlow checkpoint") from error
+            raise InputError(f"{self.prefix}: cannot be read as a TensorFlow checkpoint or .npz weights") from error
         self._shapes = self._reader.get_variable_to_shape_map()
-        self.spec = ModelSpec.from_json(self._read(SPEC_KEY), self.prefix) if SPEC_KEY in self else ModelSpec()
+        self.spec = ModelSpec.from_json(self.value(SPEC_KEY), self.prefix) if SPEC_KEY in self else ModelSpec()
+        self.is_east = "feature_fusion/Conv/weights" in self  # slim's have a backbone alone
 
     def __contains__(self, name: str) -> bool:
         return name in self._shapes
 
-    def require_text_scale(self, text_scale: int) -> None:
-        """Refuse to train this checkpoint's distance head at another scale."""
-        if self.spec.text_scale != text_scale:
-            raise InputError(f"{self.prefix}: its distances need --text_scale={self.spec.text_scale}")
+    def require_architecture(self, spec: ModelSpec) -> None:
+        ours, wanted = self.spec.architecture, spec.architecture
+        differences = [f"--{name}={ours[name]}, not {wanted[name]}" for name in ours if ours[name] != wanted[name]]
+        if differences:
+            raise InputError(f"{self.prefix}: cannot be resumed as another model. It has {'; '.join(differences)}")
 
     def values(self, variables: Iterable[tf.Variable], averaged: bool = False) -> dict[str, np.ndarray]:
-        """Each variable's saved value, by name. With `averaged`, its moving average wherever one was kept."""
+        """Each variable's saved value, by name."""
         values = {}
         for variable in variables:
             name, shape = variable.op.name, variable.shape.as_list()
             if self._shapes.get(name) != shape:
                 raise InputError(f"{self.prefix}: does not fit this model, as it has no {name} of shape {shape}")
-            values[name] = self._read(name + AVERAGE_SUFFIX if averaged and name + AVERAGE_SUFFIX in self else name)
+            values[name] = self.value(name, averaged)
         return values
 
-    def _read(self, name: str) -> Any:
+    def value(self, name: str, averaged: bool = False) -> Any:
+        """With `averaged`, the moving average, if one was kept."""
         try:
-            return self._reader.get_tensor(name)
+            return self._reader.get_tensor(name + AVERAGE_SUFFIX * (averaged and name + AVERAGE_SUFFIX in self))
         except (tf.errors.OpError, IndexError, RuntimeError) as error:
             raise InputError(f"{self.prefix}: its .data file is missing or damaged") from error
 

@@ -31,7 +31,7 @@ def cpu_has_bfloat16() -> bool:
     return not tf.__version__.startswith("1.") and cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
 
 
-def new_session(graph: tf.Graph, cpu_devices: int = 1) -> tf.Session:
+def session_config(cpu_devices: int = 1) -> tf.ConfigProto:
     config = tf.ConfigProto(allow_soft_placement=True, device_count={"CPU": cpu_devices})
     config.gpu_options.allow_growth = True
-    return tf.Session(graph=graph, config=config)
+    return config

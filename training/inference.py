@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Sequence
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from east.network import Network
 from east.spec import ModelSpec
 from nets.tf import tf
 from training.checkpoints import Checkpoint, assign
-from training.devices import new_session
+from training.devices import session_config
 
 
 class TensorFlowNetwork(Network):
@@ -20,15 +21,15 @@ class TensorFlowNetwork(Network):
     def __init__(self, session: tf.Session, spec: ModelSpec, dtype: tf.DType = tf.float32) -> None:
         self.session, self.spec = session, spec
         self.images = tf.placeholder(tf.uint8, [1, None, None, 3], "images")
-        score, geometry = model.model(self.images, weight_decay=0, is_training=False, spec=spec, dtype=dtype)
+        score, geometry, _ = model.build(self.images, spec, dtype=dtype)
         self.maps = [tf.identity(score, "score"), tf.identity(geometry, "geometry")]
 
     @classmethod
-    def from_checkpoint(cls, path: Path) -> TensorFlowNetwork:
+    def from_checkpoint(cls, path: str | Path) -> TensorFlowNetwork:
         """The network with a checkpoint's moving averages."""
         checkpoint = Checkpoint(path)
         with tf.Graph().as_default() as graph:
-            network = cls(new_session(graph), checkpoint.spec)
+            network = cls(tf.Session(graph=graph, config=session_config()), checkpoint.spec)
             assign(network.session, checkpoint.values(tf.global_variables(), averaged=True))
         return network
 
@@ -36,7 +37,12 @@ class TensorFlowNetwork(Network):
         score, geometry = self.session.run(self.maps, {self.images: image[None]})
         return score[0, :, :, 0], geometry[0]
 
-    def frozen_graph(self) -> tf.GraphDef:
-        """The inference graph alone, with its weights as constants."""
-        outputs = [tensor.op.name for tensor in self.maps]
-        return tf.graph_util.convert_variables_to_constants(self.session, self.session.graph.as_graph_def(), outputs)
+    def values(self) -> dict[str, np.ndarray]:
+        variables = self.session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)
+        return self.session.run({variable.op.name: variable for variable in variables})
+
+
+def freeze(session: tf.Session, outputs: Sequence[tf.Tensor]) -> tf.GraphDef:
+    """The graph that computes `outputs`, with its weights as constants."""
+    names = [tensor.op.name for tensor in outputs]
+    return tf.graph_util.convert_variables_to_constants(session, session.graph.as_graph_def(), names)

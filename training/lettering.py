@@ -21,6 +21,7 @@ FACES = (
     *(f"STIXGeneral{style}" for style in ("", "Bol", "Italic", "BolIta")),
     *("cmss10", "cmb10", "cmtt10"),
 )
+CONSONANTS, VOWELS = "bccddfghhjkllmmnnppqrrrsssttttvwxyz", "aaeeeiioou"
 FONT_SIZES = (14, 130)
 LEAST_RENDERED_SIZE = 28  # smaller text is drawn at this size and shrunk, as a lens would
 PLACEMENT_TRIES = 6
@@ -109,9 +110,7 @@ def _random_words(letters: float, rng: np.random.Generator) -> list[str]:
     words: list[str] = []
     while not words or (sum(map(len, words)) + 3 < letters and rng.random() < 0.75):
         length = int(np.clip(rng.gamma(3, 2), 3, max(letters, 3)))
-        alphabets = (
-            ("0123456789",) * 2 if rng.random() < 0.08 else ("bccddfghhjkllmmnnppqrrrsssttttvwxyz", "aaeeeiioou")
-        )
+        alphabets = ("0123456789",) * 2 if rng.random() < 0.08 else (CONSONANTS, VOWELS)
         word = (alphabets[(place + (rng.random() < 0.2)) % 2] for place in range(length))
         words.append(case("".join(alphabet[rng.integers(len(alphabet))] for alphabet in word)))
     return words

@@ -6,6 +6,7 @@ It takes multigpu_train.py's flags, so that the crop is one that such a run woul
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Sequence
 
@@ -15,14 +16,13 @@ from matplotlib.figure import Figure
 from data_util import BatchMaker
 from east.decoding import decode
 from east.drawing import draw_quads
+from east.encodings import ENCODINGS
 from east.errors import InputError, run_command
 from east.network import Network
 from eval import load_network
-from icdar import Crop, Targets
+from icdar import Crop, Targets, draw_targets
+from training.command_line import parse_flags
 from training.data import load_data
-from training.settings import parse_flags
-
-EDGES = ("top", "right", "bottom", "left")
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -34,27 +34,29 @@ def main(argv: Sequence[str] | None = None) -> None:
     if flags.output.suffix not in (".pdf", ".png", ".svg"):
         raise InputError(f"--output={flags.output}: the name must end in .png, .pdf or .svg")
     settings, _, _ = parse_flags(training_flags, __doc__)
-    maker = BatchMaker(load_data(settings)[0], settings, 1, [])
-    (crop,) = maker.crops(abs(flags.crop))
+    crop = BatchMaker(load_data(settings)[0], settings).crops(abs(flags.crop))[0]
     network = load_network(flags.checkpoint_path, settings.gpu_list) if flags.checkpoint_path else None
+    settings = replace(settings, geometry=network.spec.geometry) if network else settings
+    targets = draw_targets(crop.image.shape[:2], crop.quads, crop.ignored, settings)
     flags.output.parent.mkdir(parents=True, exist_ok=True)
-    plot(crop, maker.targets(crop), network).savefig(flags.output, dpi=110)
+    plot(crop, targets, settings.geometry, network).savefig(flags.output, dpi=110)
     print(f"Wrote {flags.output}")
 
 
-def plot(crop: Crop, targets: Targets, network: Network | None) -> Figure:
+def plot(crop: Crop, targets: Targets, geometry_name: str, network: Network | None) -> Figure:
     rows = {"labels": (crop.quads[~crop.ignored], targets.score[..., 0], targets.geometry)}
     if network:
         score, geometry = network(crop.image)
         rows["predicted"] = (decode(score, geometry, network.spec).quads, score, geometry)
-    longest = max(targets.geometry[..., :4].max(), 1)
-    figure = Figure(figsize=(19, 0.3 + 2.7 * len(rows)), constrained_layout=True)
-    for axes, (name, (quads, score, geometry)) in zip(figure.subplots(len(rows), 8, squeeze=False), rows.items()):
+    channels = ENCODINGS[geometry_name].channels
+    lows, highs = targets.geometry.min(axis=(0, 1)), targets.geometry.max(axis=(0, 1))
+    figure = Figure(figsize=(2.4 * (len(channels) + 3), 0.3 + 2.7 * len(rows)), constrained_layout=True)
+    grid = figure.subplots(len(rows), len(channels) + 3, squeeze=False)
+    for axes, (name, (quads, score, geometry)) in zip(grid, rows.items()):
         on_text = np.where(score[..., None] > 0.5, geometry, np.nan)  # elsewhere, geometry is never trained
         maps = [
             ("score", score, "gray", 0, 1),
-            *((f"to the {edge}, pixels", on_text[..., i], "viridis", 0, longest) for i, edge in enumerate(EDGES)),
-            ("angle, degrees", np.degrees(on_text[..., 4]), "coolwarm", -45, 45),
+            *((title, on_text[..., i], "viridis", lows[i], highs[i]) for i, title in enumerate(channels)),
             ("training mask", targets.training_mask[..., 0], "gray", 0, 1),
         ]
         axes[0].imshow(draw_quads(crop.image, quads))

@@ -15,6 +15,7 @@ import model
 from east.dataset import is_held_out
 from east.images import find_images, read_image
 from east.views import resize_for_network
+from nets.heads import SCOPES
 from training.settings import SETTINGS_FILE, Settings
 
 CALIBRATION_IMAGES = 32
@@ -53,7 +54,7 @@ def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelPro
         quant_pre_process(f"{scratch}/float.onnx", folded, skip_symbolic_shape=True)
 
         # The heads stay in float: 256 levels are too few for a distance.
-        heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (model.SCORE_HEAD, model.DISTANCE_HEAD, model.ANGLE_HEAD)]
+        heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (*SCOPES, "context")]
         in_heads = [node.name for node in onnx.load(folded).graph.node if any(head in node.name for head in heads)]
         quantization.quantize_static(
             folded,

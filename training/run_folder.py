@@ -1,11 +1,14 @@
-"""The folder that a run writes: finding checkpoints in it, and keeping other runs out. Needs no TensorFlow."""
+"""The folder that a run writes: its checkpoints, and keeping other runs out. Needs no TensorFlow."""
 
 from __future__ import annotations
 
+import json
+import os
 import re
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 from filelock import FileLock, Timeout
 
@@ -14,6 +17,10 @@ from east.output_folder import write_whole
 from training.settings import SETTINGS_FILE, Settings
 
 CHECKPOINT_NAME = "model.ckpt"
+KEPT_CHECKPOINTS = 5
+BEST, UNFINISHED = "best", ".saving"
+
+Writer = Callable[[Path], None]  # writes a checkpoint's files at a prefix
 
 
 def checkpoints_in(folder: Path) -> list[Path]:
@@ -40,7 +47,7 @@ def find_checkpoint(path: Path) -> Path:
 
 def check_usable(folder: Path, restore: bool) -> None:
     """Refuse to start over another run's checkpoints, or to resume where no run began."""
-    if not restore and checkpoints_in(folder):
+    if not restore and (checkpoints_in(folder) or checkpoints_in(folder / BEST)):
         raise InputError(
             f"{folder}: already holds a run's checkpoints. Go on with --restore, or choose another --checkpoint_path"
         )
@@ -49,15 +56,70 @@ def check_usable(folder: Path, restore: bool) -> None:
 
 
 @contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
+def exclusive(folder: Path, restore: bool) -> Iterator[RunFolder]:
     """Make the folder and hold it, as two runs at once would replace each other's checkpoints."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / ".lock", timeout=0):
-            yield
+            check_usable(folder, restore)  # again: a run may have ended here since the first look
+            yield RunFolder(folder)
     except Timeout as error:
         raise InputError(f"{folder}: another run is training in this folder now") from error
 
 
-def save_settings(folder: Path, settings: Settings) -> None:
-    write_whole(folder / SETTINGS_FILE, settings.to_toml().encode())
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._written: list[Path] = []  # only these are ever pruned
+
+    def save_settings(self, settings: Settings) -> None:
+        write_whole(self.path / SETTINGS_FILE, settings.to_toml().encode())
+
+    def save(self, step: int, write: Writer) -> None:
+        self._written.append(self._publish(self.path, step, write))
+        while len(self._written) > KEPT_CHECKPOINTS:
+            _delete(self._written.pop(0))
+
+    def save_if_best(self, step: int, f1: float, write: Writer) -> None:
+        """Keep the checkpoint with the highest validation F so far in `best`, with that F beside it."""
+        folder = self.path / BEST
+        earlier = [prefix for prefix in checkpoints_in(folder) if _score_file(prefix).exists()]
+        if any(json.loads(_score_file(prefix).read_text())["f1"] >= f1 for prefix in earlier):
+            return
+
+        def write_with_score(prefix: Path) -> None:
+            write(prefix)
+            _score_file(prefix).write_text(json.dumps({"step": step, "f1": f1}))
+
+        folder.mkdir(exist_ok=True)
+        write_whole(folder / SETTINGS_FILE, (self.path / SETTINGS_FILE).read_bytes())
+        best = self._publish(folder, step, write_with_score)
+        for prefix in set(earlier) - {best}:
+            _delete(prefix)
+
+    def _publish(self, folder: Path, step: int, write: Writer) -> Path:
+        """Write a checkpoint aside, then move it in. The .index, which is what makes it visible, goes last."""
+        name, aside = f"{CHECKPOINT_NAME}-{step}", self.path / UNFINISHED
+        shutil.rmtree(aside, ignore_errors=True)  # what a killed run left
+        try:
+            aside.mkdir()
+            write(aside / name)
+            for file in sorted(aside.iterdir(), key=lambda file: file.suffix == ".index"):
+                with file.open("r+b") as written:
+                    os.fsync(written.fileno())
+                file.replace(folder / file.name)
+            write_whole(folder / "checkpoint", f'model_checkpoint_path: "{name}"\n'.encode())  # for others' tools
+        except OSError as error:
+            raise InputError(f"{folder}: cannot save step {step} ({error}). Earlier checkpoints are whole") from error
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
+        return folder / name
+
+
+def _score_file(prefix: Path) -> Path:
+    return prefix.with_name(f"{prefix.name}.json")
+
+
+def _delete(prefix: Path) -> None:
+    for file in sorted(prefix.parent.glob(f"{prefix.name}.*"), key=lambda file: file.suffix != ".index"):
+        file.unlink()

@@ -15,7 +15,12 @@ def _linear(step: int, max_steps: int) -> float:
     return min(1, (max_steps - step) / (0.7 * max_steps))
 
 
-SCHEDULES = {"staircase": _staircase, "linear": _linear}
+def _paper(step: int, max_steps: int) -> float:
+    """A tenth after each 27,300 steps, twice."""
+    return 0.1 ** min(step // 27300, 2)
+
+
+SCHEDULES = {"staircase": _staircase, "paper": _paper, "linear": _linear}
 
 
 def learning_rate(step: int, settings: Settings) -> float:

@@ -1,32 +1,45 @@
-"""A run's settings. Later sources win: argman's defaults, a resumed run's own, a recipe, then flags."""
+"""A run's settings, and the values that each may take."""
 
 from __future__ import annotations
 
-import argparse
+import importlib
 import json
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Sequence
+from typing import Any, NamedTuple
 
 import tomli
 
-from east.decoding import GEOMETRY_DECODERS
+from east.encodings import ENCODINGS
 from east.errors import InputError
-from east.flags import add_switch, gpu_list
 from east.label_formats import FORMATS
 from east.options import OPTIONS, SHARE, Rule, one_of
 from east.spec import ModelSpec
 
-RECIPES = Path(__file__).resolve().parent.parent / "recipes"
 SETTINGS_FILE = "settings.toml"
+OWN_TO_EACH_HOST = ("_path", "teacher", "gpu_list", "num_readers", "image_cache_mb")  # how their names end
 
 POSITIVE = Rule(lambda value: 0 < value < float("inf"), "above 0")
 NOT_NEGATIVE = Rule(lambda value: 0 <= value < float("inf"), "0 or more")
 CROP_SIDE = Rule(lambda side: side > 0 and side % 32 == 0, "a multiple of 32")
 
 
-def _setting(default: Any, help: str, rule: Rule | None = None) -> Any:
+class InTable(NamedTuple):
+    """The rule that a value names an entry of a table. That is imported only when needed, as most load TensorFlow."""
+
+    module: str
+    table: str
+
+    def holds(self, value: str) -> bool:
+        return value in getattr(importlib.import_module(self.module), self.table)
+
+    @property
+    def wording(self) -> str:
+        return one_of(*getattr(importlib.import_module(self.module), self.table)).wording
+
+
+def _setting(default: Any, help: str, rule: Rule | InTable | None = None) -> Any:
     return field(default=default, metadata={"help": help, "rule": rule})
 
 
@@ -44,18 +57,20 @@ class Settings:
     label_format: str = _setting("", f"{', '.join(FORMATS)}; one for each folder, or empty to recognise it")
     pretrained_model_path: str = _setting("imagenet", "a checkpoint, a shipped model, 'imagenet' or 'none'")
 
-    backbone: str = _setting(ModelSpec.backbone, "see nets/", one_of("resnet_v1_50", "resnet_v1_50_deep_taps"))
+    backbone: str = _setting(ModelSpec.backbone, "the network under the merge branch", InTable("nets", "BACKBONES"))
     merge_width: int = _setting(ModelSpec.merge_width, "channels of the merge branch's last stage", POSITIVE)
-    geometry: str = _setting("RBOX", "how boxes are described", one_of(*GEOMETRY_DECODERS))
+    context: str = _setting(ModelSpec.context, "a layer before the heads", InTable("model", "CONTEXTS"))
+    geometry: str = _setting("RBOX", "how boxes are described", one_of(*ENCODINGS))
     text_scale: int = _setting(ModelSpec.text_scale, "greatest distance from a pixel to its word's edge", POSITIVE)
     scales: str = _option("scales")
     decoder: str = _option("decoder")
     score_threshold: float = _option("score_threshold")
     min_confidence: float = _option("min_confidence")
 
-    sampling: str = _setting("argman", "how crops are chosen", one_of("argman", "words"))
+    sampling: str = _setting("argman", "how crops are chosen", InTable("icdar", "SAMPLERS"))
     input_size: int = _setting(512, "side of a crop", CROP_SIDE)
     batch_size_per_gpu: int = _setting(14, "crops for each tower", POSITIVE)
+    accumulate_batches: int = _setting(1, "batches whose gradients each step averages, one after another", POSITIVE)
     min_text_size: int = _setting(10, "words with a shorter side are not learnt from", NOT_NEGATIVE)
     min_crop_side_ratio: float = _setting(0.1, "least side of argman's crops, over the image's", SHARE)
     min_zoom: float = _setting(0.7, "least scale of a 'words' crop", POSITIVE)
@@ -67,16 +82,19 @@ class Settings:
     mine_at_start: bool = _setting(False, "search before the first step too, for a model that detects already")
     seed: int = _setting(0, "seeds the crops and the starting weights", NOT_NEGATIVE)
 
-    loss: str = _setting("argman", "see model.py", one_of("argman", "balanced"))
+    loss: str = _setting("argman", "how the losses add up", InTable("training.losses", "LOSSES"))
+    score_loss: str = _setting("", "in place of the loss's own", InTable("training.losses", "SCORE_LOSSES"))
+    teacher: str = _setting("", "a checkpoint or shipped model to distil features from")
     favour_small_words: bool = _setting(False, "in the balanced loss, weigh a word's score by the root of its area")
     max_steps: int = _setting(100000, "the run's total steps", POSITIVE)
     learning_rate: float = _setting(1e-4, "Adam's peak learning rate", POSITIVE)
-    schedule: str = _setting("staircase", "how the learning rate falls", one_of("staircase", "linear"))
+    schedule: str = _setting("staircase", "how the learning rate falls", InTable("training.schedule", "SCHEDULES"))
     warmup_steps: int = _setting(0, "steps over which the learning rate rises", NOT_NEGATIVE)
     backbone_rate: float = _setting(1.0, "the backbone's share of the learning rate", POSITIVE)
     freeze_stem: bool = _setting(False, "do not train the backbone's first convolution")
     freeze_first_block: bool = _setting(False, "nor its first block, which saves an eighth of a step's time")
     freeze_backbone_statistics: bool = _setting(False, "keep the backbone's pretrained batch-norm statistics")
+    new_heads: bool = _setting(False, "do not take the heads from the pretrained model")
     start_heads_at_prior: bool = _setting(False, "start new heads at 'background' and a typical word's size")
     weight_decay: float = _setting(1e-5, "L2 penalty on convolution weights", NOT_NEGATIVE)
     max_gradient_norm: float = _setting(0.0, "clip gradients to this norm; 0 for no clipping", NOT_NEGATIVE)
@@ -98,11 +116,15 @@ class Settings:
         return ModelSpec(**{name: getattr(self, name) for name in shared})
 
     @property
+    def common_to_hosts(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if not name.endswith(OWN_TO_EACH_HOST)}
+
+    @property
     def data_sets(self) -> list[tuple[Path, Path | None, str | None]]:
         """Each folder of images, with its labels' place and format where those are given."""
-        folders = _split(self.training_data_path)
+        folders = split_paths(self.training_data_path)
         gt_paths, formats = (
-            _split(text) if text else [""] * len(folders) for text in (self.gt_path, self.label_format)
+            split_paths(text) if text else [""] * len(folders) for text in (self.gt_path, self.label_format)
         )
         if not len(folders) == len(gt_paths) == len(formats) or not all(folders):
             raise InputError("--gt_path and --label_format need one entry, maybe empty, for each training folder")
@@ -120,7 +142,7 @@ class Settings:
             kind, rule = type(known[name].default), known[name].metadata["rule"]
             if type(value) is not kind and (type(value), kind) != (int, float):
                 raise InputError(f"{source}: {name} must be of type {kind.__name__}, not {value!r}")
-            if rule and not rule.holds(value):
+            if rule and value != known[name].default and not rule.holds(value):
                 raise InputError(f"{source}: {name} must be {rule.wording}, not {value!r}")
         return replace(self, **values)
 
@@ -134,51 +156,6 @@ class Settings:
         return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in asdict(self).items())
 
 
-def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Settings, Path, bool]:
-    """The resolved settings, the run's folder, and whether to resume the run in it."""
-    parser = argparse.ArgumentParser(description=description, argument_default=argparse.SUPPRESS, allow_abbrev=False)
-    parser.add_argument("--checkpoint_path", type=Path, default=Path("runs/east"), help="the run's folder (runs/east)")
-    add_switch(parser, "--restore", "go on with the run in that folder, with its settings")
-    parser.add_argument("--recipe", help=f"a TOML file of settings, or one of: {', '.join(_recipe_names())}")
-    for setting in fields(Settings):
-        rule = setting.metadata["rule"]
-        text = setting.metadata["help"] + (f"; {rule.wording}" if rule else "") + f" (default: {setting.default!r})"
-        if isinstance(setting.default, bool):
-            add_switch(parser, f"--{setting.name}", text)
-        else:
-            parser.add_argument(f"--{setting.name}", type=type(setting.default), help=text, metavar="")
-    flags = vars(parser.parse_args(argv))
-    folder, restore, recipe = flags.pop("checkpoint_path"), flags.pop("restore", False), flags.pop("recipe", None)
-
-    settings = Settings()
-    if restore and (folder / SETTINGS_FILE).exists():
-        settings = settings.updated_from(folder / SETTINGS_FILE)
-    if recipe:
-        settings = settings.updated_from(_find_recipe(recipe))
-    # Absolute, so that resuming and exporting find the data from any working directory.
-    for name in {"training_data_path", "gt_path"} & set(flags):
-        flags[name] = ",".join(path and os.path.abspath(os.path.expanduser(path)) for path in _split(flags[name]))
-    settings = settings.updated(flags, "the command line")
-
-    gpu_list(settings.gpu_list)
-    if not settings.training_data_path:
-        raise InputError("name the folder of training images with --training_data_path")
-    if settings.mine_steps and settings.sampling != "words":
-        raise InputError("only --sampling=words uses hard negatives: choose it, or set --mine_steps=0")
-    return settings, folder, restore
-
-
-def _split(paths: str) -> list[str]:
+def split_paths(paths: str) -> list[str]:
     """At the commas, unless they are part of one path."""
     return [paths] if os.path.exists(paths) else paths.split(",")
-
-
-def _recipe_names() -> list[str]:
-    return sorted(path.stem for path in RECIPES.glob("*.toml"))
-
-
-def _find_recipe(name: str) -> Path:
-    path = RECIPES / f"{name}.toml" if name in _recipe_names() else Path(name)
-    if not path.is_file():
-        raise InputError(f"--recipe={name}: neither a file nor one of {', '.join(_recipe_names())}")
-    return path

@@ -27,11 +27,10 @@ def validate(detector: Detector, samples: Sequence[Sample]) -> Score:
     return evaluate(detector, samples).score
 
 
-def mine_hard_negatives(detector: Detector, samples: Sequence[Sample], path: Path, reuse: bool) -> list[Spot]:
-    """The centres of the false detections. They are kept in `path`, for a resumed run to `reuse`."""
+def mine_hard_negatives(detector: Detector, samples: Sequence[Sample], path: Path, reuse: bool) -> bytes:
+    """The false detections, as JSON rows of a `Spot`. They are kept in `path`, for a resumed run to `reuse`."""
     if not (reuse and path.exists()):
         images = enumerate(evaluate(detector, samples, "mining hard negatives").images)
         spots = [Spot.at(index, quad) for index, image in images for quad in image.found.quads[image.verdict.false]]
         write_whole(path, json.dumps(spots).encode())
-    # A resumed run may have been given fewer images.
-    return [Spot(*spot) for spot in json.loads(path.read_text()) if spot[0] < len(samples)]
+    return path.read_bytes()

@@ -1,0 +1,92 @@
+"""Two processes on loopback."""
+
+import json
+import signal
+import socket
+
+import pytest
+
+from east import InputError
+from runs import assert_same, finish, launch, read_until, saved, train
+from training import devices
+from training.cluster import Cluster
+from training.run_folder import checkpoints_in
+
+SETTINGS = {"mine_steps": 4, "score_threshold": 0.06, "save_summary_steps": 2, "save_checkpoint_steps": 2}
+
+
+@pytest.fixture
+def start(three_scenes, tmp_path):
+    """Starts a chief in `run` and a worker, whose folder should never appear."""
+    hosts = []
+
+    def start_both(worker_flags=(), **flags):
+        with socket.socket() as first, socket.socket() as second:
+            for free in (first, second):
+                free.bind(("127.0.0.1", 0))
+            cluster = {"worker": [f"127.0.0.1:{free.getsockname()[1]}" for free in (first, second)]}
+        for index, (folder, own) in enumerate([("run", {}), ("unused", dict(worker_flags))]):
+            environment = {"TF_CONFIG": json.dumps({"cluster": cluster, "task": {"type": "worker", "index": index}})}
+            hosts.append(launch(three_scenes, tmp_path / folder, environment=environment, **{**flags, **own}))
+        return hosts[-2:]
+
+    yield start_both
+    for host in hosts:
+        host.kill()
+    assert not (tmp_path / "unused").exists()
+
+
+def test_two_hosts_end_as_two_towers_do(start, three_scenes, tmp_path, monkeypatch):
+    hosts = start(**SETTINGS, max_steps=6)
+    monkeypatch.setattr(devices, "choose_devices", lambda _: ["/cpu:0", "/cpu:1"])
+    train(three_scenes, tmp_path / "towers", **SETTINGS, max_steps=6)
+    for host in hosts:
+        printed = finish(host)
+        assert host.returncode == 0 and "Batches of 4" in printed, printed
+    assert json.loads((tmp_path / "run/hard_negatives-4.json").read_text())
+    assert_same(saved(tmp_path / "run"), saved(tmp_path / "towers"), tolerance=1e-5)
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_when_one_is_killed_the_other_exits_and_both_resume(start, tmp_path, victim):
+    hosts = start(save_summary_steps=2, save_checkpoint_steps=2, max_steps=10**6)
+    read_until(hosts[0], "step 4: loss")
+    hosts[victim].kill()
+    printed = finish(hosts[1 - victim])
+    assert hosts[1 - victim].returncode == 1 and "does not answer" in printed and "Traceback" not in printed, printed
+
+    step = saved(tmp_path / "run")["global_step"]
+    hosts = start(save_summary_steps=2, save_checkpoint_steps=10**6, max_steps=10**6, restore=True)
+    assert f"step {step + 2}: loss" in read_until(hosts[1], ": loss")
+    hosts[victim].send_signal(signal.SIGTERM)  # which stops both, and the chief saves
+    for host in hosts:
+        printed = finish(host)
+        assert host.returncode == 143, printed
+    assert saved(checkpoints_in(tmp_path / "run")[-1])["global_step"] >= step + 2
+
+
+def test_hosts_that_disagree_are_refused(start):
+    for host in start({"seed": 1}):
+        assert "seed is 0 on the chief, and 1 on host 2" in finish(host) and host.returncode == 1
+
+
+def test_a_chief_comes_first(monkeypatch):
+    config = {"cluster": {"worker": ["b:1", "c:1"], "chief": ["a:1"]}, "task": {"type": "worker", "index": 1}}
+    monkeypatch.setenv("TF_CONFIG", json.dumps(config))
+    assert Cluster.from_environment() == Cluster(["a:1", "b:1", "c:1"], 2)
+
+
+@pytest.mark.parametrize(
+    "config, message",
+    [
+        ("{'cluster'}", "double quotes"),
+        ('{"cluster": {"worker": ["a:1", "b:1"]}}', "no 'task'"),
+        ('{"cluster": {"worker": ["a:1"], "ps": ["b:1"]}, "task": {}}', "synchronous"),
+        ('{"cluster": {"worker": ["a", "b"]}, "task": {}}', "host:port"),
+        ('{"cluster": {"worker": ["a:1", "b:1"]}, "task": {"type": "worker", "index": 2}}', "no 2"),
+    ],
+)
+def test_bad_tf_config(monkeypatch, config, message):
+    monkeypatch.setenv("TF_CONFIG", config)
+    with pytest.raises(InputError, match=f"TF_CONFIG .*{message}"):
+        Cluster.from_environment()
