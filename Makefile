@@ -9,14 +9,22 @@ PYTHON ?= $(shell \
 	done; echo python3)
 
 BIN := $(VENV)/bin
+REPRODUCE_PYTHON := $(if $(filter command line,$(origin PYTHON)),$(PYTHON),python3)
+REPRODUCE_VENV := $(if $(filter command line,$(origin VENV)),$(VENV),.venv-tf2)
 
-.PHONY: demo test lint setup
+.PHONY: demo test lint reproduce setup
 
 demo: setup
 	$(BIN)/python eval.py --test_data_path=demo_images --output_dir=output/demo
 
 test: setup
 	$(BIN)/python -m pytest
+
+# On TensorFlow 2, which trains several times faster on a CPU. FLAGS= go to each stage of training.
+reproduce:
+	@test -n "$(DATA)" || { echo "usage: make reproduce DATA=FOLDER_OF_THE_ICDAR_2015_DOWNLOAD" >&2; exit 2; }
+	$(MAKE) setup PYTHON=$(REPRODUCE_PYTHON) VENV=$(REPRODUCE_VENV)
+	$(REPRODUCE_VENV)/bin/python -m training.reproduce "$(DATA)" $(FLAGS)
 
 lint: setup
 	$(BIN)/python -m pip install --quiet ruff mypy

@@ -63,7 +63,7 @@ def find_images(source: Path) -> list[Path]:
 def read_image(file: Path | BinaryIO, name: object = None) -> np.ndarray:
     """(height, width, 3) RGB bytes, as a viewer shows the picture: turned by its EXIF, and on white if see-through."""
     with _opened(file, name or file) as image:
-        if _orientation(image) > 1:
+        if _orientation(image) > 1 and image.format != "TIFF":  # whose decoder turns it
             image = ImageOps.exif_transpose(image)
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
@@ -82,9 +82,9 @@ def verify_image(path: Path) -> tuple[int, int]:
         width, height = image.size
         image.draft("L", (1, 1))
         image.load()
-        if image.format == "JPEG" or image.size == (width, height):  # else loading has turned it already
-            return (height, width) if _orientation(image) > 4 else (width, height)
-        return image.size
+        if image.format == "TIFF":
+            return image.size
+        return (height, width) if _orientation(image) > 4 else (width, height)
 
 
 def turn_as_shown(quads: np.ndarray, path: Path) -> np.ndarray:
@@ -101,13 +101,18 @@ def _orientation(image: Image.Image) -> int:
     return orientation if isinstance(orientation, int) and 1 <= orientation <= 8 else 1
 
 
+def _stream(file: Path | BinaryIO) -> BinaryIO:
+    """Given a path, Pillow would map the file into memory, which scrambles a turned TIFF."""
+    return file.open("rb") if isinstance(file, Path) else file
+
+
 @contextmanager
 def _opened(file: Path | BinaryIO, name: object) -> Iterator[Image.Image]:
     too_large = f"{name}: larger than the limit of {MAX_PIXELS // 10**6} megapixels and {MAX_SIDE:,} pixels a side"
     Image.init()
+    formats = [known for known in FORMAT_SUFFIXES if known in Image.OPEN]  # another would run Ghostscript
     try:
-        # Only these decoders: another of Pillow's hands its input to Ghostscript.
-        with Image.open(file, formats=[known for known in FORMAT_SUFFIXES if known in Image.OPEN]) as image:
+        with _stream(file) as stream, Image.open(stream, formats=formats) as image:
             if image.width * image.height > MAX_PIXELS or max(image.size) > MAX_SIDE:
                 raise InputError(too_large)
             yield image

@@ -7,8 +7,8 @@ from typing import Any, Callable, Mapping, NamedTuple
 
 from east.decoding import DECODERS
 from east.errors import InputError
-from east.sizing import AUTOMATIC, MAX_SCALE, are_scales
-from east.spec import ModelSpec
+from east.sizing import MAX_SCALE, are_scales
+from east.spec import AUTOMATIC, ModelSpec
 
 
 class Rule(NamedTuple):

@@ -11,10 +11,9 @@ import numpy as np
 
 from east.geometry import edge_lengths
 from east.network import Network
-from east.spec import ModelSpec
+from east.spec import AUTOMATIC, ModelSpec
 from east.views import SIDE_MULTIPLE, View
 
-AUTOMATIC = "auto"
 MAX_SCALE = 2
 
 FULL_SIZE_PIXELS = 1920 * 1080  # the main view of a larger image grows with the cube root of its area

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from east.errors import InputError
 
 FORMAT_VERSION = 2
+AUTOMATIC = "auto"
 
 
 @dataclass(frozen=True)

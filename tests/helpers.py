@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from east.dataset import load_samples
+from east.geometry import encode_rbox
 from east.labels import Words
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -44,3 +46,22 @@ def words(quads, ignored=None):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def relabel(images, folder, label_format, gt_path=None):
+    """Write a set's labels again in another set's format."""
+    folder.mkdir(exist_ok=True)
+    for sample in load_samples(images, gt_path):
+        lines = []
+        for quad, ignored, text in zip(sample.words.quads, sample.words.ignored, sample.words.texts):
+            corners, (x, y) = ",".join(f"{value:.0f}" for value in quad.flat), quad.mean(axis=0)
+            top, right, bottom, left, angle = encode_rbox(quad, np.array([[x, y]]))[0]
+            forms = {
+                "icdar2013": '{:.0f} {:.0f} {:.0f} {:.0f} "{}"'.format(*quad.min(axis=0), *quad.max(axis=0), text),
+                "mlt": f"{corners},{'None' if ignored else 'Latin'},{text}",
+                "rctw": f'{corners},{int(ignored)},"{text}"',
+                "msra": f"{len(lines)} {int(ignored)} {x - left} {y - top} {left + right} {top + bottom} {-angle}",
+            }
+            lines.append(forms[label_format] + "\r\n")
+        name = {"rctw": "{}.txt", "msra": "{}.gt"}.get(label_format, "gt_{}.txt").format(sample.path.stem)
+        (folder / name).write_text("".join(lines), "utf-8")

@@ -60,17 +60,17 @@ def test_argman_sampling_copes_with_a_word_that_fills_the_image():
 
 
 def test_workers_make_different_batches_and_the_same_as_one_process(three_scenes):
-    maker = BatchMaker(load_samples(three_scenes), Settings(input_size=64), 14, [])
-    batches = list(read_batches(maker, range(6), num_readers=2))
+    maker = BatchMaker(load_samples(three_scenes), Settings(input_size=64))
+    batches = [batch for (batch,) in read_batches(maker, range(6), num_readers=2)]
     assert batches[0].images.shape == (14, 64, 64, 3)
     assert batches[0].targets.geometry.shape == (14, 16, 16, 5)
     assert len({batch.images.tobytes() for batch in batches}) == 6
-    for batch, alone in zip(batches, read_batches(maker, range(6), num_readers=0)):
+    for batch, (alone,) in zip(batches, read_batches(maker, range(6), num_readers=0)):
         np.testing.assert_array_equal(batch.images, alone.images)
 
 
 def test_an_unreadable_image_is_named_not_skipped(three_scenes):
     (three_scenes / "img_2.jpg").write_text("not a picture")
-    maker = BatchMaker(load_samples(three_scenes), Settings(input_size=64), 14, [])
+    maker = BatchMaker(load_samples(three_scenes), Settings(input_size=64))
     with pytest.raises(InputError, match=r"img_2\.jpg"):
         list(read_batches(maker, range(4), num_readers=1))

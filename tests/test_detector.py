@@ -1,12 +1,10 @@
 import numpy as np
 import pytest
 from helpers import ROOT, rectangle, vertex_error
-from PIL import Image
 
 from east import Detector, InputError
 from east.dataset import load_samples, split_validation
 from east.decoding import decode
-from east.images import read_image
 from east.network import Network
 from east.spec import ModelSpec
 from east.views import resize_for_network
@@ -75,17 +73,6 @@ def test_files_that_are_no_model_are_named(tmp_path):
 def test_a_newer_format_is_refused():
     with pytest.raises(InputError, match=r"m\.onnx: .*newer release"):
         ModelSpec.from_json('{"format": 99, "unknown": 1}', "m.onnx")
-
-
-def test_images_read_as_a_viewer_shows_them(tmp_path):
-    grey = np.array([[0, 255, 255], [255, 0, 255]], np.uint8)
-    exif = Image.Exif()
-    exif[0x0112] = 6  # stored turned a quarter anticlockwise
-    Image.fromarray(np.rot90(grey)).save(tmp_path / "turned.png", exif=exif)
-    Image.fromarray(grey.astype(np.uint16) * 257).save(tmp_path / "deep.png")
-    Image.fromarray(np.dstack([0 * grey] * 3 + [255 - grey])).save(tmp_path / "clear.png")
-    for name in ("turned.png", "deep.png", "clear.png"):
-        np.testing.assert_array_equal(read_image(tmp_path / name), np.dstack([grey] * 3))
 
 
 def test_the_shipped_model_reads_the_demo():

@@ -5,14 +5,19 @@ import re
 import shutil
 import zlib
 
+import cv2
 import numpy as np
 import pytest
-from helpers import run_script, succeed
+from helpers import run_script, succeed, vertex_error
 
+import export
+from east.decoding import propose
 from east.images import read_image
 from east.network import OnnxNetwork
 from east.views import resize_for_network
+from model import RGB_MEANS
 from nets.tf import tf
+from training.command_line import parse_flags
 from training.inference import TensorFlowNetwork
 
 STEPS = 60
@@ -80,6 +85,33 @@ def test_an_export_gives_the_checkpoints_maps_and_settings(run, scenes, tmp_path
     image = resize_for_network(read_image(scenes / "img_10.jpg"))
     for ours, theirs in zip(exported(image), original(image)):
         assert np.abs(ours - theirs).mean() < tolerance * np.abs(theirs).mean()
+
+
+def test_trainable_weights_are_small_and_start_a_run_with_their_settings(run, scenes, tmp_path):
+    export.main([f"--checkpoint_path={run[0]}", f"--output={tmp_path / 'm.npz'}", "--decoder=position"])
+    assert (tmp_path / "m.npz").stat().st_size < 50e6
+    flags = ["--recipe=finetune", f"--training_data_path={scenes}", f"--pretrained_model_path={tmp_path / 'm.npz'}"]
+    settings, _, _ = parse_flags(flags, None)
+    assert (settings.text_scale, settings.decoder) == (256, "position")
+    image = resize_for_network(read_image(scenes / "img_10.jpg"), 0.5)
+    packed, original = (TensorFlowNetwork.from_checkpoint(path)(image) for path in (tmp_path / "m.npz", run[0]))
+    for ours, theirs in zip(packed, original):
+        assert np.abs(ours - theirs).mean() < 0.01 * np.abs(theirs).mean()
+
+
+def test_opencvs_own_detector_finds_the_same_words(run, scenes, tmp_path):
+    export.main([f"--checkpoint_path={run[0]}", f"--output={tmp_path / 'm.onnx'}", "--opencv"])
+    image = resize_for_network(read_image(scenes / "img_10.jpg"))
+    opencv = cv2.dnn.TextDetectionModel_EAST(str(tmp_path / "m.onnx"))
+    opencv.setInputParams(1, image.shape[1::-1], RGB_MEANS, True)
+    opencv.setConfidenceThreshold(0.5).setNMSThreshold(0.2)
+    theirs, confidences = opencv.detect(image[..., ::-1].copy())
+    # OpenCV does not merge, so each of its boxes is one cell's proposal.
+    network = TensorFlowNetwork.from_checkpoint(run[0])
+    proposals, _ = propose(*network(image), network.spec)
+    assert len(theirs) and max(confidences) == pytest.approx(proposals[:, 8].max(), abs=1e-4)
+    for quad in theirs:
+        assert min(vertex_error(quad, row[:8].reshape(4, 2)) for row in proposals) < 1.5
 
 
 def test_a_used_folder_is_refused_and_resuming_keeps_its_checkpoints(run, scenes, tmp_path):

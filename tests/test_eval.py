@@ -1,9 +1,10 @@
+import json
 import re
-import shutil
 import zipfile
 
+import numpy as np
 import pytest
-from helpers import run_script, snapshot, succeed
+from helpers import relabel, run_script, snapshot, succeed
 from PIL import Image
 
 import eval as eval_script
@@ -27,9 +28,9 @@ def test_results_pictures_submission_and_score(three_scenes, tmp_path):
         assert submission.namelist() == ["res_img_1.txt", "res_img_2.txt", "res_img_3.txt"]
         assert submission.read("res_img_2.txt") == (out / "img_2.txt").read_bytes()
     assert re.fullmatch(r"(-?\d+(,-?\d+){7}\n)+", (out / "img_1.txt").read_text())
-    score = score_results(three_scenes, out)
+    score = score_results(three_scenes, out).score
     assert score.f1 > 0.8 and str(score) in printed
-    assert score_results(three_scenes, out / "submit.zip") == score
+    assert score_results(three_scenes, out / "submit.zip").score == score
 
 
 def test_sub_folders_dotted_names_and_images_with_no_text(tmp_path):
@@ -75,10 +76,46 @@ def test_a_result_that_has_become_a_label_is_never_replaced(three_scenes, tmp_pa
         evaluate(three_scenes, out)
 
 
-def test_images_that_would_share_a_result_are_refused(three_scenes, tmp_path):
-    shutil.copy(three_scenes / "img_1.jpg", three_scenes / "img_1.jpeg")
-    with pytest.raises(InputError, match=r"img_1\.jpeg and .*img_1\.jpg"):
-        evaluate(three_scenes, tmp_path / "out")
+def test_images_that_would_share_a_result_each_get_their_own(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name in ("a.jpg", "a.png", "a.jpg.png", "B.png", "b.png", "路牌 1.WebP"):
+        Image.new("RGB", (40, 40)).save(tmp_path / "in" / name)
+    evaluate(tmp_path / "in", tmp_path / "out", "--no_write_images")
+    names = {name.casefold() for name in written(tmp_path / "out")}
+    assert len(names) == 6 and {"a.png.txt", "a.jpg.png.txt", "路牌 1.txt"} < names
+
+
+def test_json_rectangles_and_crops(three_scenes, tmp_path):
+    out, inputs = tmp_path / "out", [str(three_scenes / f"img_{number}.jpg") for number in (1, 2)]
+    command = ["detect", *inputs, f"--output_dir={out}", "--json", "--crops", "--upright", "--confidences"]
+    cli.run(command)
+    result = json.loads((out / "img_2.json").read_text())
+    rows = np.loadtxt(out / "img_2.txt", delimiter=",").tolist()
+    assert rows == [[*word["box"], word["confidence"]] for word in result["words"]] and len(rows) > 4
+    assert (result["width"], result["height"]) == (427, 720)
+    assert len(list(out.glob("img_2.word-*.png"))) == len(rows)
+
+    cli.run([*command, "--min_confidence=1"])
+    assert len(list(out.glob("img_2.word-*.png"))) == len((out / "img_2.txt").read_text().split()) < len(rows)
+
+
+@pytest.mark.parametrize(
+    "label_format, name, columns, ending",
+    [
+        ("icdar2013", "res_img_1", 4, "by DetEval"),
+        ("mlt", "res_img_1", 9, "detections)"),
+        ("rctw", "task1_img_1", 9, "AP "),
+    ],
+)
+def test_each_set_gets_its_own_protocol_and_submission(
+    three_scenes, tmp_path, capsys, label_format, name, columns, ending
+):
+    relabel(three_scenes, tmp_path / "labels", label_format)
+    evaluate(three_scenes, tmp_path / "out", f"--gt_path={tmp_path / 'labels'}", "--no_write_images")
+    with zipfile.ZipFile(tmp_path / "out/submit.zip") as submission:
+        assert {line.count(b",") + 1 for line in submission.read(f"{name}.txt").split()} == {columns}
+    evaluation = score_results(tmp_path / "labels", tmp_path / "out/submit.zip")
+    assert evaluation.score.f1 > 0.7 and str(evaluation) in capsys.readouterr().out and ending in str(evaluation)
 
 
 def test_an_unreadable_image_is_named_and_the_rest_are_done(three_scenes, tmp_path):

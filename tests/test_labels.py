@@ -5,18 +5,24 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 import pytest
 from helpers import rectangle, vertex_error
+from PIL import Image
 
 from east import InputError
 from east.dataset import Sample, load_samples, split_validation
+from east.errors import raise_errors
+from east.images import read_image
 from east.labels import parse_labels
-from east.textfiles import TextFile
+from east.results import score_results
+from east.textfiles import TextFile, read_text_files
 
 BOX = "10,10,110,10,110,40,10,40"
 
 
-def parse(*contents):
+def parse(*contents, format_name=None):
     encoded = [content if isinstance(content, bytes) else content.encode() for content in contents]
-    return parse_labels([TextFile(Path("labels"), PurePosixPath("gt.txt"), content) for content in encoded])
+    labels = parse_labels([TextFile(Path("labels"), PurePosixPath("gt.txt"), text) for text in encoded], format_name)
+    raise_errors(labels.problems)
+    return labels.words
 
 
 @pytest.mark.parametrize(
@@ -25,7 +31,7 @@ def parse(*contents):
         (["$5,000", "###", '"Open', "*"], ["$5,000", "###", '"Open', "*"], [0, 1, 0, 0]),
         (["5,000", "###,"], ["5,000", "###,"], [0, 1]),
         (["0,exit", "1,far", "0,24"], ["exit", "far", "24"], [0, 1, 0]),
-        (["1,200", "0,5"], ["1,200", "0,5"], [0, 0]),
+        (["1,200", "km", "away"], ["1,200", "km", "away"], [0, 0, 0]),
         (["Latin,jazz", "band", '"###"'], ["Latin,jazz", "band", '"###"'], [0, 0, 1]),
         (["Latin,a, b", "None,###", "Arabic,مرحبا"], ["a, b", "###", "مرحبا"], [0, 1, 0]),
         (['0,"海港,路"', '1,"小字"', '0,"###"'], ["海港,路", "小字", "###"], [0, 1, 1]),
@@ -39,6 +45,66 @@ def test_formats(tails, texts, ignored):
 
 def test_the_format_is_the_whole_sets():
     assert parse(f"{BOX},Latin,jazz", f"{BOX},live\n{BOX},tonight")[0].texts == ("Latin,jazz",)
+
+
+@pytest.mark.parametrize(
+    "files, doubt",
+    [
+        ([f"{BOX},1,200\n{BOX},0,5"], "could be RCTW"),
+        ([f"{BOX},10,30,10,20,curved"], "polygons"),
+        ([f"{BOX},a\n{BOX},b\n{BOX},c", f"{BOX},Latin,d\n{BOX},None,###"], "looks like mlt"),
+    ],
+)
+def test_an_ambiguous_set_needs_its_format_named(files, doubt):
+    with pytest.raises(InputError, match=rf"gt\.txt:1: .*{doubt}.*--label_format"):
+        parse(*files)
+    assert parse(*files, format_name="icdar2015")[0].texts[0] == files[0].splitlines()[0][len(BOX) + 1 :]
+
+
+@pytest.mark.parametrize(
+    "line, text",
+    [
+        ('10 10 110 40 "1,200"', "1,200"),
+        ('10, 10, 110, 40, "a "b" c"', 'a "b" c'),
+        ("10\t10\t110.0\t40\tHarbour", "Harbour"),
+        ("10,10,110,40", ""),
+        ("0 0 10 10 100 30 0.0", ""),
+    ],
+)
+def test_rectangles(line, text):
+    (words,) = parse(line)
+    assert (words.quads.ravel().tolist(), words.texts) == ([10, 10, 110, 10, 110, 40, 10, 40], (text,))
+
+
+@pytest.mark.parametrize("line", ['90 90 30 20 "a size"', f"{BOX},a quad", "0 0.5"])
+def test_a_line_that_is_no_rectangle_is_named(line):
+    with pytest.raises(InputError, match=r"gt\.txt:3: expected xmin"):
+        parse(f'1 1 9 9 "a"\n1 1 9 9 "b"\n{line}')
+
+
+def test_msra_turns_clockwise_about_the_centre():
+    (words,) = parse(f"0 1 100 200 300 40 {np.radians(30)}")
+    assert vertex_error(words.quads[0], rectangle(250, 220, 300, 40, -30)) < 1e-6 and words.ignored.all()
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_msra_labels_are_on_the_stored_pixels(tmp_path, orientation):
+    stored, exif = np.zeros((60, 100), np.uint8), Image.Exif()
+    stored[10:20, 5:45], exif[0x0112] = 255, orientation
+    Image.fromarray(stored).save(tmp_path / "IMG_1.PNG", exif=exif)
+    (tmp_path / "IMG_1.gt").write_text("0 0 5 10 40 10 0")
+    (tmp_path / "IMG_1.txt").write_text(BOX)  # a result
+    ((quad,),) = (sample.words.quads for sample in load_samples(tmp_path))
+    lit = np.argwhere(read_image(tmp_path / "IMG_1.PNG")[..., 0])[:, ::-1]
+    assert (quad.min(axis=0).tolist(), quad.max(axis=0).tolist()) == (lit.min(0).tolist(), (lit.max(0) + 1).tolist())
+    (tmp_path / "IMG_1.txt").write_text(",".join(map(str, quad.ravel())))
+    assert score_results(tmp_path, tmp_path).score.f1 == 1
+
+
+@pytest.mark.parametrize("split, count", [("train_gt", 849), ("test_gt", 1095)])
+def test_icdar_2013_as_downloaded(shared, split, count):
+    labels = parse_labels(read_text_files(shared / "data/icdar2013_labels" / split))
+    assert (labels.format, sum(len(words.texts) for words in labels.words), labels.problems) == ("icdar2013", count, [])
 
 
 def test_a_line_that_breaks_the_sets_format_is_named():
@@ -76,7 +142,7 @@ def test_reference_label_files(shared):
         if "error_line" in expected:
             with pytest.raises(InputError, match=f":{expected['error_line']}: "):
                 parse(content)
-        elif not name.startswith("icdar2013"):  # not a supported format
+        else:
             (words,) = parse(content)
             assert list(zip(words.texts, words.ignored)) == [(word["text"], word["ignore"]) for word in expected]
             for quad, word in zip(words.quads, expected):
@@ -95,7 +161,7 @@ def test_labels_beside_the_images_in_a_folder_or_in_a_zip(three_scenes, tmp_path
     (nested / "._gt_img_2.txt").write_bytes(b"\x00\x05\x16\x07\xff")  # macOS leaves these
     for gt_path in (nested, nested.parent, Path(shutil.make_archive(tmp_path / "gt", "zip", nested.parent))):
         assert [sample.words.texts for sample in load_samples(three_scenes, gt_path)] == expected
-    with pytest.raises(InputError, match=r"img_1\.jpg: no gt_img_1\.txt .*3 of 3.*--gt_path"):
+    with pytest.raises(InputError, match=r"img_1\.jpg: no gt_img_1\.txt .*--gt_path.*first of 3"):
         load_samples(three_scenes)
 
 

@@ -43,19 +43,6 @@ def test_an_argman_checkpoint_gives_argmans_maps_and_loss(argman_checkpoint, exp
     assert loss == pytest.approx(float(expected["loss"]), rel=1e-4)
 
 
-def test_losses_worked_by_hand():
-    # Three pixels: a word's, background, and a masked one whose errors must not count.
-    truth, score, weight = (np.reshape(row, (1, 1, 3, 1)) for row in ([1, 0, 1], [0.8, 0.1, 0], [1, 1, 0]))
-    true_geometry = np.array([[[[2, 4, 2, 4, 0.1], [0] * 5, [9, 9, 9, 9, 0.7]]]])
-    geometry = np.array([[[[1, 6, 2, 4, -0.1], [5] * 5, [1] * 5]]])
-    maps = truth, score, true_geometry, geometry
-    rbox = -np.log((24 + 1) / (32 + 30 - 24 + 1)) + 20 * (1 - np.cos(0.2))
-    dice = 1 - 2 * 0.8 / (1 + 0.9)
-    assert evaluate(model.loss, *maps, weight) == pytest.approx(rbox / 3 + 0.01 * dice, rel=1e-4)
-    balanced = dice - np.log(0.8 * 0.9) / 2 + 1.5 * rbox / 2
-    assert evaluate(model.balanced_loss, *maps, weight, truth * weight) == pytest.approx(balanced, rel=1e-4)
-
-
 def test_variables_are_argmans(shared, variables):
     lines = (shared / "oracles/checkpoint/variables.tsv").read_text().splitlines()
     theirs = {line for line in lines if "/" in line and "Adam" not in line and AVERAGE_SUFFIX not in line}

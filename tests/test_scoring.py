@@ -5,33 +5,72 @@ import numpy as np
 import pytest
 from helpers import rectangle, words
 
-from east import InputError, cli
+from east import Detections, InputError, cli
 from east.geometry import signed_area
-from east.results import round_quads, score_results
-from east.scoring import Score, score_image
+from east.results import rounded, score_results
+from east.scoring import Evaluation, Score
 
 WORD = rectangle(50, 50, 60, 20)
 LINE = "20,40,80,40,80,60,20,60"
 
 
+def evaluate(labels, quads, protocol="iou", scores=None):
+    evaluation = Evaluation(protocol)
+    evaluation.add("a", labels, Detections(np.reshape(quads, (-1, 4, 2)), np.array(scores or [np.nan] * len(quads))))
+    return evaluation
+
+
+def span(left, right):
+    return rectangle((left + right - 1) / 2, 50, right - left - 1, 20)
+
+
 @pytest.mark.parametrize(
     "labels, detections, expected",
     [
-        (words([WORD]), [WORD], Score(1, 1, 1)),
-        (words([WORD]), [WORD, WORD], Score(1, 1, 2)),
-        (words([WORD, WORD]), [WORD], Score(1, 2, 1)),
-        (words([WORD]), [rectangle(50, 50, 30, 20)], Score(0, 1, 1)),  # IoU of exactly a half
-        (words([WORD]), [rectangle(50, 50, 31, 20)], Score(1, 1, 1)),
-        (words([WORD], [True]), [rectangle(50, 50, 8, 8)], Score(0, 0, 0)),
-        (words([WORD], [True]), [rectangle(80, 50, 8, 8)], Score(0, 0, 1)),  # exactly half inside
-        (words([WORD, WORD], [False, True]), [WORD], Score(0, 1, 0)),
-        (words([WORD]), [np.zeros((4, 2)), WORD[[0, 2, 1, 3]]], Score(0, 1, 2)),
-        (words([WORD]), [], Score(0, 1, 0)),
-        (words([]), [WORD], Score(0, 0, 1)),
+        (words([WORD]), [WORD], Score(1, 1, 1, 1)),
+        (words([WORD]), [WORD, WORD], Score(1, 1, 1, 2)),
+        (words([WORD, WORD]), [WORD], Score(1, 1, 2, 1)),
+        (words([WORD]), [rectangle(50, 50, 30, 20)], Score(0, 0, 1, 1)),  # IoU of exactly a half
+        (words([WORD]), [rectangle(50, 50, 31, 20)], Score(1, 1, 1, 1)),
+        (words([WORD], [True]), [rectangle(50, 50, 8, 8)], Score(0, 0, 0, 0)),
+        (words([WORD], [True]), [rectangle(80, 50, 8, 8)], Score(0, 0, 0, 1)),  # exactly half inside
+        (words([WORD, WORD], [False, True]), [WORD], Score(0, 0, 1, 0)),
+        (words([WORD]), [np.zeros((4, 2)), WORD[[0, 2, 1, 3]]], Score(0, 0, 1, 2)),
+        (words([WORD]), [], Score(0, 0, 1, 0)),
+        (words([]), [WORD], Score(0, 0, 0, 1)),
     ],
 )
 def test_protocol(labels, detections, expected):
-    assert score_image(labels, np.array(detections).reshape(-1, 4, 2)) == expected
+    assert evaluate(labels, detections).score == expected
+
+
+@pytest.mark.parametrize(
+    "labels, detections, expected",
+    [
+        (words([span(0, 100)]), [span(0, 80)], Score(1, 1, 1, 1)),
+        (words([span(0, 100)]), [span(0, 79)], Score(0, 0, 1, 1)),
+        (words([span(0, 100)]), [span(0, 250)], Score(1, 1, 1, 1)),
+        (words([span(0, 100)]), [span(0, 251)], Score(0, 0, 1, 1)),
+        (words([span(0, 100)]), [span(0, 30), span(35, 60), span(65, 100)], Score(0.8, 2.4, 1, 3)),
+        (words([span(0, 100)]), [span(0, 100), span(95, 200)], Score(1, 1, 1, 2)),
+        (words([span(0, 100), span(110, 150)]), [span(0, 150)], Score(2, 1, 2, 1)),
+        (words([span(0, 20), span(110, 130)]), [span(0, 130)], Score(0, 0, 2, 1)),
+        (words([span(0, 100)], [True]), [span(50, 150)], Score(0, 0, 0, 0)),
+        (words([]), [], Score()),
+    ],
+)
+def test_deteval(labels, detections, expected):
+    assert vars(evaluate(labels, detections, "deteval").score) == pytest.approx(vars(expected))
+
+
+def test_average_precision_worked_by_hand():
+    labels = words([span(0, 50), span(100, 150), span(200, 250), span(300, 350), span(400, 450)], [0, 0, 0, 0, 1])
+    # By confidence: right, a repeat, on difficult text, false, right, right.
+    boxes = [span(200, 250), span(0, 45), span(0, 50), span(400, 450), span(600, 650), span(100, 150)]
+    evaluation = evaluate(labels, boxes, "voc", [0.4, 0.9, 0.8, 0.7, 0.6, 0.5])
+    assert evaluation.score == Score(3, 3, 4, 5)
+    assert evaluation.as_dict()["ap"] == pytest.approx((1 + 3 / 5 + 3 / 5) / 4) and "AP 0.550000" in str(evaluation)
+    assert "needs confidences" in str(evaluate(labels, boxes, "voc"))
 
 
 def test_nothing_scores_zero():
@@ -41,7 +80,7 @@ def test_nothing_scores_zero():
 def test_rounding_never_leaves_a_quad_anticlockwise():
     rng = np.random.RandomState(0)
     slivers = [rectangle(*rng.uniform(0, 9, 2), 30, rng.uniform(0, 1), rng.uniform(0, 360)) for _ in range(500)]
-    assert (signed_area(round_quads(np.array(slivers))) >= 0).all()
+    assert (signed_area(rounded(Detections(np.array(slivers), np.ones(500))).quads) >= 0).all()
 
 
 @pytest.fixture
@@ -63,7 +102,7 @@ def test_folders_and_zips_where_a_missing_result_is_a_miss(folders, capsys):
 def test_labels_beside_the_results_are_not_taken_for_results(folders):
     gt, out = folders
     (out / "res_img_1.txt").rename(gt / "img_1.txt")
-    assert score_results(gt, gt) == Score(1, 2, 1)
+    assert score_results(gt, gt).score == Score(1, 1, 2, 1)
 
 
 @pytest.mark.parametrize("name, text, message", [("img_3", LINE, "img_3.txt: no label"), ("img_2", "1,2", "2.txt:1: ")])
@@ -78,5 +117,5 @@ def test_bad_results_are_named(folders, name, text, message):
     [("east_80.83", (0.846600, 0.773231, 0.808254)), ("east_81.68", (0.846591, 0.789119, 0.816845))],
 )
 def test_published_submissions(shared, submission, expected):
-    score = score_results(shared / "data/icdar2015/test_gt", shared / f"oracles/scorer/{submission}.zip")
+    score = score_results(shared / "data/icdar2015/test_gt", shared / f"oracles/scorer/{submission}.zip").score
     assert (score.precision, score.recall, score.f1) == pytest.approx(expected, abs=5e-7)

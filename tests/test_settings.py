@@ -3,8 +3,9 @@ import pytest
 import multigpu_train
 from east import InputError
 from training import run_folder
+from training.command_line import RECIPES, parse_flags
 from training.schedule import learning_rate
-from training.settings import RECIPES, Settings, parse_flags
+from training.settings import Settings
 
 
 def parse(*flags):
@@ -30,9 +31,11 @@ def test_switches(flag, expected):
 
 @pytest.mark.parametrize("recipe", [path.stem for path in RECIPES.glob("*.toml")])
 def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
-    settings, _, _ = parse("--input_size=128", f"--recipe={recipe}", '--gt_path=路 "a"\\b')
-    assert (settings.input_size, settings.sampling) == (128, "words")
-    run_folder.save_settings(tmp_path, settings)
+    settings, _, _ = parse(
+        "--input_size=128", f"--recipe={recipe}", "--pretrained_model_path=none", '--gt_path=路 "a"\\b'
+    )
+    assert settings.input_size == 128
+    run_folder.RunFolder(tmp_path).save_settings(settings)
     restored, _, _ = parse_flags([f"--checkpoint_path={tmp_path}", "--restore"], None)
     assert restored == settings
 
@@ -41,7 +44,12 @@ def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
     "flag, message",
     [
         ("--input_size=100", "multiple of 32"),
-        ("--geometry=QUAD", "one of RBOX"),
+        ("--geometry=OVAL", "one of RBOX"),
+        ("--backbone=lenet", "one of resnet_v1_50, "),
+        ("--geometry=ENDS", "locality decoder cannot read ENDS maps: choose components, rotated_components, ends"),
+        ("--decoder=ends", "cannot read RBOX"),
+        ("--loss=advanced_east", "add --geometry=ENDS"),
+        ("--scales=1,9", "numbers up to 2"),
         ("--learning_rate=nan", "above 0"),
         ("--gpu_list=0,0", "different GPU numbers"),
         ("--mine_steps=5", "sampling=words"),
@@ -60,6 +68,22 @@ def test_bad_recipes(tmp_path, text, message):
         parse(f"--recipe={tmp_path / 'mine.toml'}")
 
 
+def test_a_recipe_extends_another(tmp_path):
+    (tmp_path / "base.toml").write_text('extends = "cpu"\nseed = 3\nmax_steps = 4')
+    (tmp_path / "mine.toml").write_text('extends = "base.toml"\nseed = 5')
+    settings, _, _ = parse(f"--recipe={tmp_path / 'mine.toml'}")
+    assert (settings.input_size, settings.max_steps, settings.seed) == (256, 4, 5)
+    (tmp_path / "base.toml").write_text('extends = "mine.toml"')
+    with pytest.raises(InputError, match="extends itself"):
+        parse(f"--recipe={tmp_path / 'mine.toml'}")
+
+
+def test_the_published_recipes():
+    assert parse("--recipe=argman")[0] == parse("--max_steps=49491")[0]
+    paper = parse("--recipe=paper")[0]
+    assert [learning_rate(step, paper) for step in (0, 27300, 54600, 81900)] == pytest.approx([1e-3, 1e-4, 1e-5, 1e-5])
+
+
 def test_the_latest_checkpoint_is_the_highest_step(tmp_path):
     for step in (900, 1000):
         (tmp_path / f"model.ckpt-{step}.index").touch()
@@ -68,7 +92,7 @@ def test_the_latest_checkpoint_is_the_highest_step(tmp_path):
 
 
 def test_a_folder_in_use_is_refused_before_its_first_checkpoint(three_scenes, tmp_path):
-    with run_folder.exclusive(tmp_path / "run"), pytest.raises(InputError, match="another run is training"):
+    with run_folder.exclusive(tmp_path / "run", False), pytest.raises(InputError, match="another run is training"):
         multigpu_train.main([f"--training_data_path={three_scenes}", f"--checkpoint_path={tmp_path / 'run'}"])
 
 

@@ -16,8 +16,8 @@ WATCHED = ("resnet_v1_50/conv1/weights", "feature_fusion/Conv_3/BatchNorm/gamma"
 
 def test_two_towers_apply_the_mean_of_their_gradients(scenes):
     settings = Settings(input_size=64, batch_size_per_gpu=2, sampling="words", freeze_backbone_statistics=True)
-    batch = BatchMaker(load_samples(scenes), settings, 4, [])(0)
-    halves = [Batch(batch.images[half], Targets(*(m[half] for m in batch.targets))) for half in ([0, 1], [2, 3])]
+    (batch,) = BatchMaker(load_samples(scenes), settings, towers=2)(0)
+    halves = [Batch(batch.images[half], Targets(*(m[half] for m in batch.targets)), [], 0) for half in ([0, 1], [2, 3])]
     one, two = Trainer(settings, ["/cpu:0"]), Trainer(settings, ["/cpu:0", "/cpu:1"])
     assign(two.session, one.session.run({variable.op.name: variable for variable in one.trained}))
     convolutions = [op for op in two.session.graph.get_operations() if op.type == "Conv2DBackpropFilter"]
@@ -25,7 +25,7 @@ def test_two_towers_apply_the_mean_of_their_gradients(scenes):
 
     gradients = {v.op.name: gradient for v, gradient in zip(one.trained, one.gradients) if v.op.name in WATCHED}
     first, second = (one.session.run(gradients, one.feed(half)) for half in halves)
-    two.train_on(batch)
+    two.train_on([batch])
 
     state = {v.op.name: v for v in two.session.graph.get_collection(tf.GraphKeys.GLOBAL_VARIABLES)}
     for name in WATCHED:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 import threading
@@ -46,7 +47,7 @@ class Alone:
 
 class Together(Alone):
     def __init__(self, cluster: Cluster, cpu_devices: int) -> None:
-        self.cluster, self._instances, self._is_leaving = cluster, 0, False
+        self.cluster, self._instances, self._leaving = cluster, 0, threading.Event()
         config = session_config(cpu_devices)
         config.experimental.collective_group_leader = "/job:worker/replica:0/task:0"
         try:
@@ -86,7 +87,7 @@ class Together(Alone):
 
     def leave(self) -> None:
         self.share(b"")
-        self._is_leaving = True
+        self._leaving.set()
         time.sleep(PING_SECONDS)  # the others may still be fetching this host's part of that sum
 
     def _sum(self, tensor: tf.Tensor) -> tf.Tensor:
@@ -107,9 +108,12 @@ class Together(Alone):
         others = [rank for rank in range(self.cluster.size) if rank != self.cluster.rank]
         self._deadlines = dict.fromkeys(others, time.monotonic() + JOIN_SECONDS)
         answered = {rank: threading.Event() for rank in others}
-        for rank in others:
-            threading.Thread(target=self._ping, args=(rank, answered[rank]), daemon=True).start()
-        threading.Thread(target=self._watch, daemon=True).start()
+        pings = [threading.Thread(target=self._ping, args=(rank, answered[rank]), daemon=True) for rank in others]
+        for thread in (*pings, threading.Thread(target=self._watch, daemon=True)):
+            thread.start()
+        for thread in pings:  # one that is inside TensorFlow as Python exits aborts the process
+            atexit.register(thread.join, PING_SECONDS)
+        atexit.register(self._leaving.set)  # runs first
         for event in answered.values():
             event.wait()
 
@@ -117,21 +121,21 @@ class Together(Alone):
         config = tf.ConfigProto(device_filters=[f"/job:worker/task:{rank}"], isolate_session_state=True)
         with tf.Graph().as_default() as graph:
             nothing = tf.no_op()
-        while not self._is_leaving:
+        while not self._leaving.is_set():
             try:
                 with tf.Session(f"grpc://{self.cluster.addresses[rank]}", graph, config) as session:
-                    while not self._is_leaving:
+                    while not self._leaving.is_set():
                         session.run(nothing)
                         self._deadlines[rank] = time.monotonic() + SILENCE_SECONDS
                         answered.set()
-                        time.sleep(PING_SECONDS)
+                        self._leaving.wait(PING_SECONDS)
             except tf.errors.OpError:
                 if answered.is_set():  # a host that has started again is lost all the same
                     return
-                time.sleep(PING_SECONDS)
+                self._leaving.wait(PING_SECONDS)
 
     def _watch(self) -> None:
-        while not self._is_leaving:
+        while not self._leaving.is_set():
             for rank, deadline in list(self._deadlines.items()):
                 if time.monotonic() > deadline:
                     print(f"error: {lost(self.cluster.addresses[rank])}", file=sys.stderr, flush=True)

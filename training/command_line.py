@@ -15,7 +15,7 @@ from typing import Any, Sequence
 from east.errors import InputError
 from east.flags import add_switch, gpu_list
 from east.options import with_options
-from training.settings import SETTINGS_FILE, Settings, split_paths
+from training.settings import SETTINGS_FILE, Settings, read_toml, split_paths
 from training.weights import SHIPPED_WEIGHTS
 
 RECIPES = Path(__file__).resolve().parent.parent / "recipes"
@@ -37,9 +37,9 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
         recipe = "finetune"
 
     def resolve(settings: Settings) -> Settings:
-        return (settings.updated_from(_find_recipe(recipe)) if recipe else settings).updated(flags, "the command line")
+        return (with_recipe(settings, recipe) if recipe else settings).updated(flags, "the command line")
 
-    settings = resolve(Settings().updated_from(folder / SETTINGS_FILE) if is_resumed else Settings())
+    settings = resolve(Settings.of_run(folder) if is_resumed else Settings())
     if not restore and settings.pretrained_model_path not in ("imagenet", "none"):
         settings = resolve(_settings_of(settings.pretrained_model_path))
     _check_together(settings)
@@ -60,6 +60,17 @@ def _parse(argv: Sequence[str], description: str | None) -> dict[str, Any]:
         else:
             parser.add_argument(f"--{setting.name}", type=type(setting.default), help=text, metavar="")
     return vars(parser.parse_args(argv))
+
+
+def with_recipe(settings: Settings, name: str, extenders: Sequence[Path] = ()) -> Settings:
+    """A recipe's `extends` names another, whose values come first."""
+    path = _find_recipe(name, extenders[-1].parent if extenders else Path())
+    if path.resolve() in map(Path.resolve, extenders):
+        raise InputError(f"{path}: extends itself")
+    values = read_toml(path)
+    if "extends" in values:
+        settings = with_recipe(settings, str(values.pop("extends")), [*extenders, path])
+    return settings.updated(values, path)
 
 
 def _settings_of(model: str) -> Settings:
@@ -88,8 +99,8 @@ def _recipe_names() -> list[str]:
     return sorted(path.stem for path in RECIPES.glob("*.toml"))
 
 
-def _find_recipe(name: str) -> Path:
-    path = RECIPES / f"{name}.toml" if name in _recipe_names() else Path(name)
+def _find_recipe(name: str, folder: Path) -> Path:
+    path = RECIPES / f"{name}.toml" if name in _recipe_names() else folder / name
     if not path.is_file():
-        raise InputError(f"--recipe={name}: neither a file nor one of {', '.join(_recipe_names())}")
+        raise InputError(f"the recipe {name} is neither a file nor one of {', '.join(_recipe_names())}")
     return path

@@ -26,7 +26,7 @@ DEMO_IMAGES = Path(__file__).resolve().parent.parent / "demo_images"
 def calibration_images(folder: Path | None, run: Path) -> list[Path]:
     """An even spread of the images in `folder`, else of those that the run trained on, else of the demo's."""
     if folder is None and (run / SETTINGS_FILE).exists():
-        trained_on = Settings().updated_from(run / SETTINGS_FILE).data_sets[0][0]
+        trained_on = Settings.of_run(run).data_sets[0][0]
         folder = trained_on if trained_on.exists() else None
     folder = folder or DEMO_IMAGES
     images = find_images(folder)

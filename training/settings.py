@@ -146,14 +146,19 @@ class Settings:
                 raise InputError(f"{source}: {name} must be {rule.wording}, not {value!r}")
         return replace(self, **values)
 
-    def updated_from(self, path: Path) -> Settings:
-        try:
-            return self.updated(tomli.loads(path.read_text("utf-8-sig")), path)
-        except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{path}: {error}") from error
+    @classmethod
+    def of_run(cls, folder: Path) -> Settings:
+        return cls().updated(read_toml(folder / SETTINGS_FILE), folder / SETTINGS_FILE)
 
     def to_toml(self) -> str:
         return "".join(f"{name} = {json.dumps(value, ensure_ascii=False)}\n" for name, value in asdict(self).items())
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomli.loads(path.read_text("utf-8-sig"))
+    except (tomli.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def split_paths(paths: str) -> list[str]:

@@ -1,0 +1,71 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pytest
+from helpers import ROOT, rectangle
+from PIL import Image
+
+from east import Detector, InputError
+from east.drawing import straighten
+from east.images import find_images, read_image, verify_image
+
+GREY = np.array([[0, 255, 255], [255, 0, 255]], np.uint8)
+
+
+def test_images_read_as_a_viewer_shows_them(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # stored turned a quarter anticlockwise
+    for suffix in ("png", "tif"):
+        Image.fromarray(np.rot90(GREY)).save(tmp_path / f"turned.{suffix}", exif=exif.tobytes())
+    Image.fromarray(GREY.astype(np.uint16) * 257).save(tmp_path / "deep.png")
+    Image.fromarray(GREY.astype(np.float32) / 255).save(tmp_path / "float.TIFF")
+    Image.fromarray(np.dstack([0 * GREY] * 3 + [255 - GREY])).save(tmp_path / "clear.png")
+    Image.fromarray(GREY).save(tmp_path / "plain.pgm")
+    Image.fromarray(GREY).save(tmp_path / "misnamed.jfif", "BMP")
+    assert len(find_images(tmp_path)) == 7
+    for path in find_images(tmp_path):
+        np.testing.assert_array_equal(read_image(path), np.dstack([GREY] * 3), path.name)
+        assert verify_image(path) == (3, 2), path.name
+
+
+def test_a_phones_heic():
+    pixels = read_image(ROOT / "tests/data/corner.heic")
+    assert pixels.shape == (64, 96, 3) and pixels[8, 8, 0] > 200 and pixels[50, 80, 0] < 50
+
+
+@pytest.mark.parametrize("size", [(20001, 10000), (10**5, 10**5), (70000, 1)])
+def test_an_image_past_the_limit_is_refused_from_its_header(tmp_path, size):
+    chunks = [b"IHDR" + struct.pack(">IIBBBBB", *size, 8, 2, 0, 0, 0), b"IDAT"]
+    body = b"".join(struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    (tmp_path / "vast.png").write_bytes(b"\x89PNG\r\n\x1a\n" + body)
+    with pytest.raises(InputError, match=r"vast\.png: larger than the limit of 200 megapixels"):
+        read_image(tmp_path / "vast.png")
+
+
+@pytest.mark.parametrize("degrees", [0, 30, -40])
+def test_a_crop_is_straightened(degrees):
+    image, word = np.zeros((300, 300, 3), np.uint8), rectangle(150, 150, 200, 40, degrees)
+    top_left_quarter = (word + word[0]) / 2
+    cv2.fillPoly(image, [np.rint(top_left_quarter).astype(np.int32)], (255, 255, 255))
+    crop = straighten(image, word)
+    assert crop.shape[:2] == pytest.approx((48, 208), abs=1)
+    assert crop[6:22, 6:102].min() > 200 and crop[27:].max() < 50 and crop[:, 107:].max() < 50
+
+
+def test_reference_images(shared):
+    folder, detector = shared / "inputs/images", Detector()
+    expected = detector(folder / "plain.png").quads
+    assert len(expected) == 3
+    for path in find_images(folder):
+        if path.stem in ("truncated", "not_an_image"):
+            for reader in (read_image, verify_image):
+                with pytest.raises(InputError, match=path.name):
+                    reader(path)
+        elif path.stem in ("one_pixel", "strip"):
+            assert not len(detector(path))
+        else:
+            assert verify_image(path) == read_image(path).shape[1::-1]
+            gaps = np.abs(detector(path).quads[:, None] - expected).max(axis=(2, 3))
+            assert gaps.shape == (3, 3) and gaps.min(axis=0).max() < 10, path.name

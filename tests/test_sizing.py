@@ -1,0 +1,75 @@
+"""Views and their fusion, with a network that reads white rectangles of the sizes that a real one can."""
+
+import cv2
+import numpy as np
+import pytest
+from helpers import rectangle, vertex_error
+
+from east import Detector, InputError
+from east.geometry import clockwise, edge_lengths
+from east.network import Network
+from east.spec import ModelSpec
+from icdar import draw_targets
+
+
+class ReadsRectangles(Network):
+    spec = ModelSpec(scales="auto", decoder="position", score_threshold=0.6, min_confidence=0.7)
+
+    def __init__(self):
+        self.sizes = []
+
+    def __call__(self, image):
+        self.sizes.append(image.shape[:2])
+        outlines, _ = cv2.findContours((image[..., 0] > 127).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        score, geometry = np.zeros((2, image.shape[0] // 4, image.shape[1] // 4, 5), np.float32)
+        for outline in outlines:
+            centre, sides, angle = cv2.minAreaRect(outline)
+            quad = clockwise(cv2.boxPoints((centre, (sides[0] + 1, sides[1] + 1), angle)).astype(float) + 0.5)
+            maps, height = draw_targets(image.shape[:2], quad[None], np.zeros(1, bool)), edge_lengths(quad).min()
+            score += maps.score * (0 if height > 130 else 0.99 if height > 15 else 0.4)
+            geometry += maps.geometry
+        return score[..., 0], geometry
+
+
+def picture(size, *quads):
+    return cv2.fillPoly(np.zeros((*size, 3), np.uint8), np.rint(quads).astype(np.int32), (255, 255, 255))
+
+
+def test_small_middling_and_huge_words_are_each_found_once():
+    quads = [rectangle(640, 420, 1100, 400, 5), rectangle(300, 60, 200, 50, -10), rectangle(1230, 22, 70, 12)]
+    image = picture((720, 1280), *quads)
+    found = Detector(ReadsRectangles())(image).quads
+    assert len(found) == 3 and len(Detector(ReadsRectangles(), scales="1")(image)) == 1
+    for quad in quads:
+        assert min(vertex_error(box, quad) for box in found) < max(2, 0.04 * edge_lengths(quad).min())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_close_ups_neither_repeat_nor_cut_words(seed):
+    rng = np.random.RandomState(seed)
+    places = [(130 + 240 * x, 60 + 90 * y) for x in range(4) for y in range(5) if rng.rand() < 0.7]
+    quads = [rectangle(*place, rng.uniform(60, 200), rng.uniform(13, 50), rng.uniform(-8, 8)) for place in places]
+    found = Detector(ReadsRectangles())(picture((500, 1000), *quads)).quads
+    assert len(found) == len(quads)
+    assert max(min(vertex_error(box, quad) for box in found) for quad in quads) < 3
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 5000), (3024, 4032)])
+def test_the_work_is_bounded(size):
+    network = ReadsRectangles()
+    words = [rectangle(x, y, 90, 24) for x in range(60, size[1], 1000) for y in range(30, size[0], 40)]
+    Detector(network)(picture(size, *words, rectangle(-9, -9, 1, 1)))
+    assert all(height % 32 == width % 32 == 0 for height, width in network.sizes)
+    assert sum(height * width for height, width in network.sizes) < 15e6
+
+
+def test_fixed_scales_start_from_the_greatest_side():
+    network = ReadsRectangles()
+    found = Detector(network, scales="0.5,1")(picture((3000, 4800), rectangle(900, 900, 600, 120)))
+    assert network.sizes == [(736, 1184), (1504, 2400)] and len(found) == 1
+
+
+@pytest.mark.parametrize("options", [{"scales": "0"}, {"scales": 1}, {"min_confidence": 2}, {"size": 1}])
+def test_bad_options(options):
+    with pytest.raises(InputError, match=next(iter(options))):
+        Detector(ReadsRectangles(), **options)
