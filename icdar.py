@@ -178,7 +178,6 @@ class WordSampler(Sampler):
     NEAR_ZOOM = 0.7  # further out, the text aimed at must stay LEGIBLE_HEIGHT high
     LEGIBLE_HEIGHT = 20
     ROTATION_SIGMA = math.radians(6)
-    MAX_TILT = math.radians(40)
     SIDEWAYS_SHARE = 0.12  # of the tilted crops
     ASPECT_SIGMA = 0.12
     WORD_SHARE = 0.85
@@ -228,7 +227,7 @@ class WordSampler(Sampler):
             return angle
         if rng.random() < self.SIDEWAYS_SHARE:
             return angle + rng.choice([-1, 1]) * math.pi / 2
-        return rng.uniform(-self.MAX_TILT, self.MAX_TILT)
+        return math.radians(rng.uniform(-self.settings.max_tilt, self.settings.max_tilt))
 
     def _choose_spot(self, rng: np.random.Generator) -> Spot:
         draw = rng.random()

@@ -17,7 +17,7 @@ from east.output_folder import write_whole
 from east.scoring import Curve, Evaluation, ScoredImage
 
 PICTURED = 40  # the rest are only listed, which keeps the page to a few megabytes
-PICTURE_SIDE = 1100
+PICTURE_SIDE = 1280
 CURVE_POINTS = 400
 SIGNATURE = b'<meta name="generator" content="east score">'
 

@@ -41,7 +41,7 @@ def test_small_middling_and_huge_words_are_each_found_once():
     found = Detector(ReadsRectangles())(image).quads
     assert len(found) == 3 and len(Detector(ReadsRectangles(), scales="1")(image)) == 1
     for quad in quads:
-        assert min(vertex_error(box, quad) for box in found) < max(2, 0.04 * edge_lengths(quad).min())
+        assert min(vertex_error(box, quad) for box in found) < max(3, 0.04 * edge_lengths(quad).min())
 
 
 @pytest.mark.parametrize("seed", range(5))

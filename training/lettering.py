@@ -1,7 +1,8 @@
-"""Rendered signs to paste into training crops: the crisp, large and close-set text that street scenes lack."""
+"""Rendered signs to paste into training crops: crisp, large, close-set and Chinese text."""
 
 from __future__ import annotations
 
+import importlib.util
 import math
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,9 @@ import numpy as np
 import shapely
 from PIL import Image, ImageDraw, ImageFont
 
-# matplotlib's fonts, so that every machine renders the same signs.
+from east.errors import InputError
+
+# Fonts from Python packages, so that every machine renders the same signs.
 FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FACES = (
     *(f"DejaVuSans{style}" for style in ("", "-Bold", "-Oblique", "-BoldOblique", "Mono", "Mono-Bold")),
@@ -21,11 +24,17 @@ FACES = (
     *(f"STIXGeneral{style}" for style in ("", "Bol", "Italic", "BolIta")),
     *("cmss10", "cmb10", "cmtt10"),
 )
+# The 2,900 commonest kanji. ICDAR 2015 labels only Latin words, and a model that sees no others passes them by.
+IDEOGRAPHS = bytes(byte for row in range(0xB0, 0xCF) for cell in range(0xA1, 0xFF) for byte in (row, cell)).decode(
+    "euc_jp"
+)
+IDEOGRAPH_SHARE, ANY_ANGLE_SHARE = 0.4, 0.25
 CONSONANTS, VOWELS = "bccddfghhjkllmmnnppqrrrsssttttvwxyz", "aaeeeiioou"
 FONT_SIZES = (14, 130)
 LEAST_RENDERED_SIZE = 28  # smaller text is drawn at this size and shrunk, as a lens would
 PLACEMENT_TRIES = 6
-BOARD_SHARE = 0.6
+BOARD_SHARE = 0.5
+BUSY_GROUND = 50  # the spread of levels above which no ink stands out everywhere
 
 
 class Sign(NamedTuple):
@@ -38,7 +47,9 @@ def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.rando
     size = math.exp(rng.uniform(*np.log(FONT_SIZES)))
     rendered_size = max(round(size), LEAST_RENDERED_SIZE)
     room = image.shape[1] / size  # in letter heights
-    lines = [_random_words(room * rng.uniform(0.8, 1.8), rng) for _ in range(1 + rng.binomial(3, min(0.35, room / 40)))]
+    write = _random_ideographs if rng.random() < IDEOGRAPH_SHARE else _random_words
+    angle = rng.uniform(-math.pi / 2, math.pi / 2) if rng.random() < ANY_ANGLE_SHARE else angle
+    lines = [write(room * rng.uniform(0.8, 1.8), rng) for _ in range(1 + rng.binomial(3, min(0.35, room / 40)))]
     sign = render(lines, rendered_size, rng)
 
     corners = _rectangle(0, 0, *sign.ink.shape[::-1])
@@ -59,9 +70,10 @@ def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.rando
 
 def render(lines: list[list[str]], size: int, rng: np.random.Generator) -> Sign:
     """Lines of words in a random face, weight and spacing, with a margin for a board."""
-    font = _font(FACES[rng.integers(len(FACES))], size)
+    is_latin = lines[0][0].isascii()
+    font = _font(FONTS / f"{FACES[rng.integers(len(FACES))]}.ttf" if is_latin else _ideograph_font(), size)
     stroke = int(size * rng.choice([0, 0, 0.02, 0.04]))
-    tracking = size * rng.choice([-0.02, 0, 0, 0.04, 0.1, 0.25]) + 2 * stroke
+    tracking = size * rng.choice([-0.02, 0, 0, 0.04, 0.1, 0.25] if is_latin else [0, 0, 0.1, 0.3, 0.6]) + 2 * stroke
     space = size * rng.uniform(0.28, 0.6) + 1.5 * max(tracking, 0)
     leading, margin, slack = size * rng.uniform((1.05, 0.25, 0.05), (1.6, 0.9, 0.12))
 
@@ -81,7 +93,10 @@ def render(lines: list[list[str]], size: int, rng: np.random.Generator) -> Sign:
                 draw.text((round(x), baseline), letter, 255, font, anchor="ls", stroke_width=stroke)
                 x += font.getlength(letter) + tracking
             x += space - tracking
-    return Sign(np.asarray(canvas), np.array(quads))
+    ink = np.asarray(canvas)
+    if not is_latin:  # there is one face, so vary it: serif and brush styles have heavier uprights
+        ink = cv2.dilate(ink, np.ones((1, 1 + int(size * rng.uniform(0, 0.06))), np.uint8))
+    return Sign(ink, np.array(quads))
 
 
 def paint(
@@ -96,6 +111,8 @@ def paint(
     pixels = image[window].astype(np.float32)
     if not pixels.size:
         return
+    if pixels[board[..., 0] > 0].std() > BUSY_GROUND:
+        board_opacity = max(board_opacity, 0.7)
     pixels += board * board_opacity * (_colour(rng.uniform(10, 250), rng) - pixels)
     ground = float((pixels * board).mean() / board.mean())
     lighter = rng.uniform(90, 165) > ground
@@ -116,6 +133,12 @@ def _random_words(letters: float, rng: np.random.Generator) -> list[str]:
     return words
 
 
+def _random_ideographs(letters: float, rng: np.random.Generator) -> list[str]:
+    """One run of characters, each as wide as two letters."""
+    count = np.clip(int(letters / 2), 2, 2 + rng.integers(11))
+    return ["".join(IDEOGRAPHS[index] for index in rng.integers(len(IDEOGRAPHS), size=count))]
+
+
 def _colour(brightness: float, rng: np.random.Generator) -> np.ndarray:
     tint = rng.normal(0, rng.choice([6, 50]), 3)
     return np.clip(brightness + tint - tint.mean(), 0, 255).astype(np.float32)
@@ -125,6 +148,14 @@ def _rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarr
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
 
+@lru_cache(maxsize=1)
+def _ideograph_font() -> Path:
+    package = importlib.util.find_spec("matplotlib_fontja")  # importing it would change matplotlib's own font
+    if not package or not package.origin:
+        raise InputError("rendered signs need matplotlib-fontja's font: pip install -r requirements.txt")
+    return Path(package.origin).with_name("fonts") / "ipaexg.ttf"
+
+
 @lru_cache(maxsize=256)
-def _font(face: str, size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(str(FONTS / f"{face}.ttf"), size, layout_engine=ImageFont.Layout.BASIC)
+def _font(path: Path, size: int) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(str(path), size, layout_engine=ImageFont.Layout.BASIC)

@@ -30,7 +30,10 @@ PARTS = {
 STAGES = ("cpu", "cpu_refine", "accurate")  # each starts from the weights of the one before
 # The stage that each model comes from, and the flags that export it. Validation chose the thresholds.
 MODELS = {
-    "argman_graph": ("cpu_refine", ["--score_threshold=0.9", "--min_confidence=0.7"]),
+    "argman_graph": (
+        "cpu_refine",
+        ["--int8", "--scales=1.25", "--decoder=position", "--score_threshold=0.7", "--min_confidence=0.7"],
+    ),
     "accurate": ("accurate", ["--int8"]),
 }
 

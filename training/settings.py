@@ -76,6 +76,7 @@ class Settings:
     min_zoom: float = _setting(0.7, "least scale of a 'words' crop", POSITIVE)
     max_zoom: float = _setting(1.75, "greatest scale of a 'words' crop", POSITIVE)
     tilted_share: float = _setting(0.0, "share of 'words' crops that are turned far from level", SHARE)
+    max_tilt: float = _setting(40.0, "degrees by which those are turned, at most", NOT_NEGATIVE)
     recoloured_share: float = _setting(0.0, "share of 'words' crops whose hues are changed", SHARE)
     rendered_share: float = _setting(0.0, "share of 'words' crops that get a rendered sign", SHARE)
     mine_steps: int = _setting(0, "steps between searches for hard negatives; 0 for none", NOT_NEGATIVE)
