@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import math
 import re
 from typing import Callable, NamedTuple
@@ -13,6 +14,7 @@ MAX_COORDINATE = 1e6
 
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 EIGHT_NUMBERS = rf"{NUMBER}(?:\s*,\s*{NUMBER}){{7}}\s*"
+DIFFICULT = r"[01](?:\.0*)?"
 _GAP = r"(?:\s*,\s*|\s+)"
 _RECTANGLE = rf"({NUMBER}){_GAP}({NUMBER}){_GAP}({NUMBER}){_GAP}({NUMBER})"
 _MLT_SCRIPTS = "Arabic|Bangla|Chinese|Hindi|Japanese|Korean|Latin|Mixed|None|Symbols"
@@ -34,6 +36,12 @@ class Format(NamedTuple):
     read: Callable[[str], Word]  # raises ValueError with what it expected
     protocol: str = "iou"
     on_stored_pixels: bool = False  # whatever the image's EXIF says
+
+
+def with_commas(line: str) -> str:
+    """A quad's line as the organisers write it, if a spreadsheet saved it with tabs, semicolons or quoted numbers."""
+    match = re.match(rf'"?{NUMBER}"?([;\t]|(?<="),)(?:"?{NUMBER}"?(?:\1|$)){{7}}', line)
+    return ",".join(next(csv.reader([line], delimiter=match[1]))) if match else line
 
 
 def split_quad(line: str) -> tuple[np.ndarray, str]:
@@ -85,13 +93,13 @@ def _mlt(line: str) -> Word:
 
 def _rctw(line: str) -> Word:
     quad, rest = split_quad(line)
-    match = re.fullmatch(r"([01])\s*,\s*(.*)", rest)
+    match = re.fullmatch(rf"({DIFFICULT})\s*,\s*(.*)", rest)
     if not match:
         raise ValueError("0 or 1, a comma and the text after the coordinates")
-    return Word(quad, _unquoted(match[2]), match[1] == "1")
+    return Word(quad, _unquoted(match[2]), float(match[1]) == 1)
 
 
-_MSRA = rf"\d+\s+[01](?:\s+{NUMBER}){{5}}$"
+_MSRA = rf"{NUMBER}\s+{DIFFICULT}(?:\s+{NUMBER}){{5}}$"
 
 
 def _msra(line: str) -> Word:
@@ -107,7 +115,7 @@ def _msra(line: str) -> Word:
 FORMATS = {
     "msra": Format(_MSRA, _msra, on_stored_pixels=True),
     "icdar2013": Format(rf"{_RECTANGLE}(?:$|{_GAP}[^-+.\d\s])", _icdar2013, protocol="deteval"),
-    "rctw": Format(rf"{EIGHT_NUMBERS},\s*[01]\s*,\s*[^\d\s]", _rctw, protocol="voc"),
+    "rctw": Format(rf"{EIGHT_NUMBERS},\s*{DIFFICULT}\s*,\s*[^\d\s]", _rctw, protocol="voc"),
     "mlt": Format(rf"{EIGHT_NUMBERS},\s*(?i:{_MLT_SCRIPTS})\s*,", _mlt),
     "icdar2015": Format(EIGHT_NUMBERS, _icdar2015),
 }

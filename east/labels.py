@@ -11,14 +11,14 @@ import numpy as np
 
 from east.errors import InputError, Problem
 from east.geometry import clockwise, is_twisted
-from east.label_formats import EIGHT_NUMBERS, FORMATS, NUMBER
+from east.label_formats import DIFFICULT, EIGHT_NUMBERS, FORMATS, NUMBER, with_commas
 from east.textfiles import Line, TextFile
 
 PLAIN = "icdar2015"
 
 # Lines that ICDAR 2015's format would read, though their writer probably meant something else.
 LOOKALIKES = {
-    rf"{EIGHT_NUMBERS},\s*[01]\s*,": "could be RCTW's 'difficult,text', or ICDAR 2015 text with a comma in it",
+    rf"{EIGHT_NUMBERS},\s*{DIFFICULT}\s*,": "could be RCTW's 'difficult,text', or ICDAR 2015 text with a comma in it",
     rf"{EIGHT_NUMBERS}(,\s*{NUMBER}\s*){{4}}": "look like polygons of more than four vertices, which are not read",
 }
 
@@ -47,7 +47,7 @@ class Labels:
 def parse_labels(files: Sequence[TextFile], format_name: str | None = None) -> Labels:
     """Read the files of one data set, in the named format or the one that they show."""
     problems: list[Problem] = []
-    lines = [file.lines(problems) for file in files]
+    lines = [[Line(place, with_commas(text)) for place, text in file.lines(problems)] for file in files]
     format_name = format_name or _recognise(lines)
     return Labels(format_name, [_words(file_lines, format_name, problems) for file_lines in lines], problems)
 

@@ -39,7 +39,7 @@ class TextFile:
             except UnicodeDecodeError:
                 problems.append(Problem("error", f"{self}:{number}", "not UTF-8 text; save the file as UTF-8"))
                 return []
-            if text.strip(", "):  # a spreadsheet saves an empty row as commas
+            if text.strip(",; \t"):  # a spreadsheet saves an empty row as commas
                 lines.append(Line(f"{self}:{number}", text))
         return lines
 

@@ -43,6 +43,13 @@ def test_formats(tails, texts, ignored):
     assert words.ignored.tolist() == ignored
 
 
+@pytest.mark.parametrize("separator, number", [(";", "{}"), ("\t", "{}"), (",", '"{}"'), (",", "{:.1f}")])
+def test_as_spreadsheets_save_it(separator, number):
+    fields = [number.format(value) for value in (10, 10, 110, 10, 110, 40, 10, 40, 1)]
+    (words,) = parse(separator.join([*fields, '"a,b"']) + "\n" + separator * 9)
+    assert (words.quads[0, 2].tolist(), words.texts, words.ignored.tolist()) == ([110, 40], ("a,b",), [True])
+
+
 def test_the_format_is_the_whole_sets():
     assert parse(f"{BOX},Latin,jazz", f"{BOX},live\n{BOX},tonight")[0].texts == ("Latin,jazz",)
 
@@ -128,7 +135,8 @@ def test_any_way_of_saving_gives_the_same_words(seed):
 
 
 @pytest.mark.parametrize(
-    "line", [b"1,2,3", b"1,2,3,x,5,6,7,8", b"1,2,3,nan,5,6,7,8", b"1,2,3,4,5,6,7,1e30", b"caf\xe9"]
+    "line",
+    [b"1,2,3", b"1,2,3,x,5,6,7,8", b"1,2,3,nan,5,6,7,8", b"1,2,3,4,5,6,7,1e30", b"caf\xe9", b"1;2,5;3;4;5;6;7;8"],
 )
 def test_a_bad_line_is_named(line):
     with pytest.raises(InputError, match=r"labels/gt\.txt:3: "):
