@@ -20,6 +20,7 @@ from east.images import read_image
 from icdar import SAMPLERS, Crop, Spot, Targets, draw_targets
 from training.cluster import Cluster
 from training.settings import Settings
+from training.stopping import SIGNALS
 
 ONE_HOST = Cluster()
 
@@ -131,7 +132,8 @@ def _cause(status: int) -> str:
 
 
 def _read(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the trainer's to handle
+    for number in SIGNALS:  # the trainer's to handle, which may need one more batch first
+        signal.signal(number, signal.SIG_IGN)
     cv2.setNumThreads(1)
     with suppress(ConnectionError, EOFError):  # the trainer has gone
         maker, steps = pipe.recv()

@@ -22,7 +22,7 @@ from training.quantisation import calibration_images, quantise
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--checkpoint_path", required=True, help="a run's folder, a checkpoint, or a shipped model")
+    parser.add_argument("--checkpoint_path", required=True, help="a run's folder, or one checkpoint in it")
     parser.add_argument("--output", type=Path, required=True, help="an .onnx file, or .npz for trainable weights")
     add_switch(parser, "--int8", "quantise: a quarter of the size, and faster on a CPU")
     parser.add_argument(

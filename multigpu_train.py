@@ -28,6 +28,7 @@ from training.stopping import StopSignal
 from training.validation import mine_hard_negatives, validate
 
 if TYPE_CHECKING:
+    from training.progress import Progress
     from training.trainer import Trainer
 
 
@@ -42,11 +43,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         trainer = prepare(settings, cluster, folder, len(training))
         if trainer.step < settings.max_steps:
             print(f"Training on {len(training)} images, with {len(validation)} held out for validation.")
-            with StopSignal() as stop:
-                Run(trainer, training, validation, folder, stop).train()
         else:
             print(f"{path} is at step {trainer.step} already. Raise --max_steps to train further.")
-            trainer.hosts.leave()
+        with StopSignal() as stop:
+            Run(trainer, training, validation, folder, stop).train()
 
 
 def prepare(settings: Settings, cluster: Cluster, folder: RunFolder | None, images: int) -> Trainer:
@@ -84,7 +84,7 @@ class Run:
 
     def train(self) -> None:
         """However the run ends, its progress is saved unless a step has failed."""
-        if self.folder:
+        if self.folder and self.trainer.step < self.settings.max_steps:
             self.folder.save_settings(self.settings)
         try:
             self._loop()
@@ -92,8 +92,7 @@ class Run:
             if self.trainer.is_sound:
                 self._save()
             if self.folder:
-                command = [sys.executable, __file__, f"--checkpoint_path={self.folder.path.resolve()}", "--restore"]
-                print(f"Saved up to step {self.saved_step}. To go on:\n  {' '.join(map(shlex.quote, command))}")
+                print(f"Saved up to step {self.saved_step}. To go on:\n  {self._resume_command(self.folder)}")
             if self.stop.received and isinstance(error, InputError):  # a signal to the whole job ends its readers too
                 raise self.stop.error() from error
             raise
@@ -101,29 +100,41 @@ class Run:
             print(f"Saved {run_folder.find_checkpoint(self.folder.path)}")
         self.trainer.hosts.leave()
 
+    def _resume_command(self, folder: RunFolder) -> str:
+        # Only the chief has the saved settings, so several hosts need the first command's flags again.
+        is_alone = self.trainer.hosts.cluster.size == 1
+        flags = [f"--checkpoint_path={folder.path.resolve()}"] if is_alone else sys.argv[1:]
+        return " ".join(map(shlex.quote, [sys.executable, __file__, *flags, "--restore"]))
+
     def _loop(self) -> None:
         from training.progress import Progress
 
         trainer, settings = self.trainer, self.settings
-
-        def due(interval: int) -> bool:
-            return trainer.step % interval == 0 or trainer.step == settings.max_steps
-
         with closing(Progress(trainer, self.folder)) as progress, closing(self._batches()) as stream:
+            self._validate_if_due(progress)  # a stop may have come between a step and its validation
             for batches in stream:
                 with_summary = bool(self.folder) and trainer.step % settings.save_summary_steps == 0
                 step = trainer.train_on(batches, with_summary, stopping=bool(self.stop.received))
-                progress.add_step(step, report=due(settings.save_summary_steps))
-                if due(settings.save_checkpoint_steps) or step.is_last:
+                progress.add_step(step, report=self._is_due(settings.save_summary_steps))
+                if self._is_due(settings.save_checkpoint_steps) or step.is_last:
                     self._save()
                 if step.is_last:
                     trainer.hosts.leave()
                     raise self.stop.error()
-                if self.folder and self.validation and due(settings.validate_steps):
-                    with self.stop.interruptible():
-                        score = validate(Detector(trainer.network), self.validation)
-                    progress.add_validation(score)
-                    self.folder.save_if_best(trainer.step, score.f1, trainer.write)
+                self._validate_if_due(progress)
+
+    def _is_due(self, interval: int) -> bool:
+        return self.trainer.step > 0 and (
+            self.trainer.step % interval == 0 or self.trainer.step == self.settings.max_steps
+        )
+
+    def _validate_if_due(self, progress: Progress) -> None:
+        step, folder = self.trainer.step, self.folder
+        if folder and self.validation and self._is_due(self.settings.validate_steps) and not folder.has_validated(step):
+            with self.stop.interruptible():
+                score = validate(Detector(self.trainer.network), self.validation)
+            progress.add_validation(score)
+            folder.add_validation(step, score.f1, self.trainer.write)
 
     def _save(self) -> None:
         if self.folder and self.trainer.step > self.saved_step:
@@ -136,7 +147,7 @@ class Run:
         settings = replace(self.settings, num_readers=min(self.settings.num_readers, os.cpu_count() or 1))
         stage = settings.mine_steps or settings.max_steps
         hard_negatives: list[Spot] = []
-        for first in range(0, settings.max_steps, stage):
+        for first in range(0, settings.max_steps, stage) if trainer.step < settings.max_steps else ():
             if first or settings.mine_at_start:
                 hard_negatives += self._mine(first)
             steps = range(max(first, trainer.step), min(first + stage, settings.max_steps))

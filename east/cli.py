@@ -35,7 +35,7 @@ def run(argv: Sequence[str] | None = None) -> None:
     score.add_argument("results", type=Path, help="folder or zip of result files")
     score.add_argument("--json", action="store_true", help="print one JSON object")
     score.add_argument("--report", type=Path, nargs="?", const=Path("report.html"), help="write a page (report.html)")
-    score.add_argument("--images", type=Path, help="the folder of images for the report (default: the labels')")
+    score.add_argument("--images", type=Path, help="their folder, for a report or MSRA labels (default: the labels')")
     add_label_flags(score, with_protocol=True)
     score.set_defaults(action=_score)
 
@@ -61,7 +61,7 @@ def _detect(flags: argparse.Namespace) -> None:
 
 
 def _score(flags: argparse.Namespace) -> None:
-    evaluation = score_results(flags.labels, flags.results, flags.label_format, flags.protocol)
+    evaluation = score_results(flags.labels, flags.results, flags.label_format, flags.protocol, flags.images)
     if flags.report:
         from east.report import write_report  # the web libraries load only where needed
 

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Sequence
+from pathlib import Path, PurePosixPath
+from typing import Mapping, Sequence
 
-from east.errors import Problem, raise_errors
+from east.errors import InputError, Problem, raise_errors
 from east.images import find_images, turn_as_shown
 from east.label_formats import FORMATS
 from east.labels import Words, parse_labels
 from east.names import LABEL_PREFIX, by_image, name_images, pair
-from east.textfiles import read_text_files
+from east.textfiles import TextFile, read_text_files
 
 MAX_VALIDATION_SHARE = 0.2
 
@@ -38,12 +39,13 @@ def read_data_set(data_path: Path, gt_path: Path | None = None, format_name: str
     """The images under `data_path`, each with its labels from `gt_path` (a folder or zip) or from beside it."""
     names = name_images(find_images(data_path), data_path)
     label_source = gt_path or (data_path if data_path.is_dir() else data_path.parent)
-    files = by_image(read_text_files(label_source), LABEL_PREFIX)
-    paired = {image: file for image, file in zip(names, pair(list(names.values()), files)) if file}
+    files = by_image(read_text_files(label_source), LABEL_PREFIX, names.values())
+    paired = _pair_labels(names, files)
     labels = parse_labels(list(paired.values()), format_name)
 
     unlabelled = [image for image in names if image not in paired]
-    unused = sorted(file.path for file in set(files.values()) - set(paired.values())) if data_path.is_dir() else []
+    spare = set(files.values()) - set(paired.values()) if data_path.is_dir() else ()
+    unused = sorted(file.path for file in spare if not file.is_paperwork)
     problems = labels.problems + [Problem("warning", str(path), "no image has this name") for path in unused]
     for image in unlabelled:
         message = f"no {LABEL_PREFIX}{names[image].name}.txt or {names[image].name}.txt in {label_source}"
@@ -56,6 +58,14 @@ def read_data_set(data_path: Path, gt_path: Path | None = None, format_name: str
     return DataSet(data_path, labels.format, samples, problems, unlabelled, unused)
 
 
+def _pair_labels(names: Mapping[Path, PurePosixPath], files: Mapping[PurePosixPath, TextFile]) -> dict[Path, TextFile]:
+    """An image that keeps its suffix only because another differs from it in case needs none in its label's name."""
+    plain = {image: name.with_name(image.stem) for image, name in names.items()}
+    uses = Counter(plain.values())
+    wanted = [plain[image] if uses[plain[image]] == 1 and plain[image] in files else names[image] for image in names]
+    return {image: file for image, file in zip(names, pair(wanted, files)) if file}
+
+
 def load_samples(data_path: Path, gt_path: Path | None = None, format_name: str | None = None) -> list[Sample]:
     """The samples of a data set that has no errors."""
     data_set = read_data_set(data_path, gt_path, format_name)
@@ -64,7 +74,10 @@ def load_samples(data_path: Path, gt_path: Path | None = None, format_name: str 
 
 
 def as_shown(words: Words, image: Path) -> Words:
-    return replace(words, quads=turn_as_shown(words.quads, image))
+    try:
+        return replace(words, quads=turn_as_shown(words.quads, image))
+    except InputError:  # whatever reads its pixels will name it
+        return words
 
 
 def is_held_out(image: Path) -> bool:

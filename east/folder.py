@@ -39,10 +39,14 @@ def add_folder_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that `detect_folder` reads."""
     parser.add_argument("--output_dir", type=Path, default=Path("output"), help="where results go (default: output)")
     add_switch(parser, "--no_write_images", "write result files, but no pictures")
-    add_switch(parser, "--upright", "write upright rectangles, xmin,ymin,xmax,ymax, instead of quads")
-    add_switch(parser, "--confidences", "end each line of a result with its confidence")
-    add_switch(parser, "--json", "also write each result as JSON, with confidences")
-    add_switch(parser, "--crops", "also write each word as a straightened picture, for an OCR engine")
+    parser.add_argument(
+        "--upright", action="store_true", help="write upright rectangles, xmin,ymin,xmax,ymax, instead of quads"
+    )
+    parser.add_argument("--confidences", action="store_true", help="end each line of a result with its confidence")
+    parser.add_argument("--json", action="store_true", help="also write each result as JSON, with confidences")
+    parser.add_argument(
+        "--crops", action="store_true", help="also write each word as a straightened picture, for an OCR engine"
+    )
     parser.add_argument("--submission", choices=SUBMISSIONS, help=f"write {SUBMISSION} for this competition")
     parser.add_argument("--gt_path", type=Path, help="folder or zip of labels to score the results against")
     add_switch(parser, "--validation_only", "with --gt_path, take only the images that training holds out")
@@ -62,7 +66,7 @@ def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_netwo
         raise InputError("a submission has no folders, so its images must all have different names")
 
     output = OutputFolder(flags.output_dir)
-    suffixes = [".txt"] + [PICTURE_SUFFIX] * (not flags.no_write_images) + [".json"] * bool(flags.json)
+    suffixes = [".txt"] + [PICTURE_SUFFIX] * (not flags.no_write_images) + [".json"] * flags.json
     old_crops = output.numbered(CROP_SUFFIX, names.values()) if flags.crops else []
     outputs = [f"{name}{suffix}" for name in names.values() for suffix in suffixes]
     output.check(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import BinaryIO, Iterator
 
 import numpy as np
 import pi_heif
-from PIL import Image, ImageOps
+from PIL import Image
 
 from east.errors import InputError
 from east.geometry import clockwise
@@ -33,6 +34,9 @@ OUR_PICTURES = r"\.(boxes\.jpg|word-\d+\.png)$"  # never taken for input
 
 MAX_PIXELS, MAX_SIDE = 200_000_000, 65_500
 EXIF_ORIENTATION = 0x0112
+# ImageOps.exif_transpose also rewrites the other tags, and fails on a camera's malformed ones.
+_TURNS = "FLIP_LEFT_RIGHT ROTATE_180 FLIP_TOP_BOTTOM TRANSPOSE ROTATE_270 TRANSVERSE ROTATE_90"
+TURNS = {orientation: Image.Transpose[name] for orientation, name in enumerate(_TURNS.split(), 2)}
 
 pi_heif.register_heif_opener()
 # Pillow warns above its own limit, and refuses at twice that.
@@ -64,7 +68,7 @@ def read_image(file: Path | BinaryIO, name: object = None) -> np.ndarray:
     """(height, width, 3) RGB bytes, as a viewer shows the picture: turned by its EXIF, and on white if see-through."""
     with _opened(file, name or file) as image:
         if _orientation(image) > 1 and image.format != "TIFF":  # whose decoder turns it
-            image = ImageOps.exif_transpose(image)
+            image = image.transpose(TURNS[_orientation(image)])
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255
             image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
         if image.mode == "F" and image.getextrema()[1] <= 1:  # type: ignore[operator]
@@ -122,5 +126,5 @@ def _opened(file: Path | BinaryIO, name: object) -> Iterator[Image.Image]:
         raise InputError(too_large) from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{name}: cannot be read as an image (not in a known format)") from error
-    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError) as error:
+    except (OSError, EOFError, RuntimeError, SyntaxError, ValueError, struct.error) as error:
         raise InputError(f"{name}: cannot be read as an image ({error})") from error

@@ -30,11 +30,20 @@ def name_images(images: Sequence[Path], source: Path) -> dict[Path, PurePosixPat
             names[image] = full[image] if len(str(names[image])) < len(str(full[image])) else _add(names[image], number)
 
 
-def by_image(files: Iterable[TextFile], prefix: str) -> dict[PurePosixPath, TextFile]:
-    """Text files by their image's name. A plain `NAME.txt` gives way to `<prefix>NAME.txt` or `NAME.gt` beside it."""
-    named = {}
-    for file in sorted(files, key=lambda file: file.name.suffix == ".gt" or bool(re.match(prefix, file.name.stem))):
-        named[file.name.parent / re.sub(f"^({prefix})", "", file.name.stem)] = file
+def by_image(
+    files: Iterable[TextFile], prefix: str, images: Iterable[PurePosixPath] = ()
+) -> dict[PurePosixPath, TextFile]:
+    """Text files by their image's name. A plain `NAME.txt` gives way to `<prefix>NAME.txt` or `NAME.gt` beside it.
+
+    What looks like a prefix stays where it is part of the name of one of `images`.
+    """
+    named, whole = {}, {image.name for image in images}
+    stems = {
+        file: file.name.stem if file.name.stem in whole else re.sub(f"^({prefix})", "", file.name.stem)
+        for file in files
+    }
+    for file in sorted(stems, key=lambda file: file.name.suffix == ".gt" or stems[file] != file.name.stem):
+        named[file.name.parent / stems[file]] = file
     return named
 
 

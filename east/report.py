@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,9 @@ import numpy as np
 
 from east.drawing import encode
 from east.errors import InputError
-from east.images import find_images, read_image
-from east.names import name_images, pair
+from east.images import read_image
 from east.output_folder import write_whole
+from east.results import images_named
 from east.scoring import Curve, Evaluation, ScoredImage
 
 PICTURED = 40  # the rest are only listed, which keeps the page to a few megabytes
@@ -26,7 +27,7 @@ def write_report(path: Path, evaluation: Evaluation, image_folder: Path | None, 
     """Images come from `image_folder`, or else from beside the labels. Without them, the boxes are drawn on grey."""
     if path.exists() and SIGNATURE not in path.read_bytes():
         raise InputError(f"{path}: would be overwritten, and is not an earlier report. Choose another --report")
-    files = _image_files(evaluation, image_folder, label_source)
+    files = images_named([image.name for image in evaluation.images], image_folder, label_source)
     worst_first = sorted(zip(evaluation.images, files), key=lambda entry: -_mistakes(entry[0]))
     curve = evaluation.curve
     pages = jinja2.Environment(loader=jinja2.PackageLoader("east", "pages"), autoescape=True)
@@ -38,20 +39,6 @@ def write_report(path: Path, evaluation: Evaluation, image_folder: Path | None, 
     )
     path.parent.mkdir(parents=True, exist_ok=True)
     write_whole(path, page.encode(errors="replace"))
-
-
-def _image_files(evaluation: Evaluation, folder: Path | None, label_source: Path) -> list[Path | None]:
-    source = folder or label_source
-    try:
-        names = name_images(find_images(source), source) if folder or source.is_dir() else {}
-    except InputError:
-        if folder:
-            raise
-        names = {}
-    files = pair([image.name for image in evaluation.images], {name: path for path, name in names.items()})
-    if folder and not any(files):
-        raise InputError(f"{folder}: none of these images has a label file's name")
-    return files
 
 
 def _mistakes(image: ScoredImage) -> float:
@@ -70,11 +57,11 @@ def _picture(image: ScoredImage, file: Path | None) -> dict[str, Any]:
         shapes.append(_shape(quad, "false" if false else "matched" if counted else "ignored", note))
 
     jpeg = None
+    size = np.vstack([words.quads.reshape(-1, 2), found.quads.reshape(-1, 2), (640, 360)]).max(axis=0) + 10
     if file:
-        pixels = read_image(file)
-        size, jpeg = pixels.shape[1::-1], base64.b64encode(encode(pixels, "JPEG", PICTURE_SIDE)).decode()
-    else:
-        size = np.vstack([words.quads.reshape(-1, 2), found.quads.reshape(-1, 2), (640, 360)]).max(axis=0) + 10
+        with suppress(InputError):  # an image that detection could not read either is drawn on grey
+            pixels = read_image(file)
+            size, jpeg = pixels.shape[1::-1], base64.b64encode(encode(pixels, "JPEG", PICTURE_SIDE)).decode()
     missed = [shape["note"] for shape in shapes if shape["kind"] == "missed" and shape["note"]]
     return {"name": image.name, "score": image.score, "size": size, "jpeg": jpeg, "shapes": shapes, "missed": missed}
 

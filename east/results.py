@@ -6,7 +6,7 @@ import io
 import re
 import zipfile
 from pathlib import Path, PurePosixPath
-from typing import Any, Collection, Mapping, NamedTuple
+from typing import Any, Collection, Mapping, NamedTuple, Sequence
 
 import numpy as np
 
@@ -14,10 +14,10 @@ from east.dataset import as_shown
 from east.decoding import Detections
 from east.errors import InputError, Problem, raise_errors
 from east.geometry import clockwise
-from east.images import IMAGE_SUFFIXES
+from east.images import IMAGE_SUFFIXES, find_images
 from east.label_formats import FORMATS, NUMBER, split_quad, split_rectangle
 from east.labels import parse_labels
-from east.names import LABEL_PREFIX, RESULT_PREFIX, by_image, pair
+from east.names import LABEL_PREFIX, RESULT_PREFIX, by_image, name_images, pair
 from east.scoring import Evaluation
 from east.textfiles import TextFile, read_text_files
 
@@ -97,10 +97,14 @@ def format_submission(found: Mapping[PurePosixPath, Detections], style: Style) -
 
 
 def score_results(
-    gt_path: Path, results_path: Path, format_name: str | None = None, protocol: str | None = None
+    gt_path: Path,
+    results_path: Path,
+    format_name: str | None = None,
+    protocol: str | None = None,
+    image_folder: Path | None = None,
 ) -> Evaluation:
     """Score a folder or zip of results against one of labels. An image with no result file has no detections."""
-    label_files = by_image(read_text_files(gt_path), LABEL_PREFIX)
+    label_files = by_image((file for file in read_text_files(gt_path) if not _is_stray(file)), LABEL_PREFIX)
     if not label_files:
         raise InputError(f"{gt_path}: no label files (.txt or .gt) found")
     labels = parse_labels(list(label_files.values()), format_name)
@@ -110,21 +114,40 @@ def score_results(
     if not files:
         raise InputError(f"{results_path}: no result files (.txt) found")
 
-    results = by_image(files, RESULT_PREFIX)
+    results = by_image(files, RESULT_PREFIX, label_files)
     paired = pair(list(label_files), results)
-    unpaired = sorted(str(file) for file in set(results.values()) - set(paired))
+    unpaired = sorted(str(file) for file in set(results.values()) - set(paired) if not _is_stray(file))
     if unpaired:
         raise InputError(f"{unpaired[0]}: no label file in {gt_path} matches this result")
 
-    form = FORMATS[labels.format]
-    beside = _images_beside(label_paths) if form.on_stored_pixels else {}
+    all_words, form = labels.words, FORMATS[labels.format]
+    if form.on_stored_pixels:
+        images = images_named(list(label_files), image_folder, gt_path)
+        for file, image in zip(label_files.values(), images):
+            if not image:
+                raise InputError(f"{file}: its image's EXIF says where these boxes are. Name its folder with --images")
+        all_words = [as_shown(words, image) for words, image in zip(all_words, images) if image]
     evaluation = Evaluation(protocol or form.protocol)
-    for (name, file), words, result in zip(label_files.items(), labels.words, paired):
-        image = beside.get(file.path.resolve().with_suffix(""))
-        evaluation.add(name, as_shown(words, image) if image else words, parse_result(result))
+    for name, words, result in zip(label_files, all_words, paired):
+        evaluation.add(name, words, parse_result(result))
     return evaluation
 
 
-def _images_beside(files: Collection[Path]) -> dict[Path, Path]:
-    neighbours = (path for folder in {file.parent for file in files} for path in folder.glob("*"))
-    return {path.with_suffix(""): path for path in neighbours if path.suffix.lower() in IMAGE_SUFFIXES}
+def images_named(names: Sequence[PurePosixPath], folder: Path | None, label_source: Path) -> list[Path | None]:
+    """Each name's image, if it is in `folder`, or else beside the labels."""
+    source = folder or label_source
+    if not folder and not (
+        source.is_dir() and any(path.suffix.lower() in IMAGE_SUFFIXES for path in source.rglob("*"))
+    ):
+        return [None] * len(names)
+    images = pair(names, {name: path for path, name in name_images(find_images(source), source).items()})
+    if folder and not any(images):
+        raise InputError(f"{folder}: none of these images has a label file's name")
+    return images
+
+
+def _is_stray(file: TextFile) -> bool:
+    """A README, say, and not the boxes of a photo called readme.jpg."""
+    return file.is_paperwork and not re.match(
+        rf"\W*(?:{NUMBER}\W+){{3}}{NUMBER}|\s*$", file.content.decode(errors="replace")
+    )

@@ -24,6 +24,7 @@ FAINT_SCORE = 0.3  # enough to earn a closer look
 SMALL_HEIGHT, CLOSE_HEIGHT = 40, 32  # text lower than the first is looked at again, and enlarged to the second
 ZOOM_RANGE = (1.5, 3)  # of a close-up, over the main view
 CONTEXT = 28  # main-view pixels round the text in a close-up
+MAX_CLOSE_UP_PIXELS = 9e6  # which bounds the network's memory
 CLOSE_UP_BUDGET = 2.5  # the pixels of all close-ups, over those of the main view
 
 
@@ -67,10 +68,12 @@ def _close_ups(main: View, extent: np.ndarray) -> list[tuple[float, np.ndarray]]
     members = (((patch[:2] <= centres) & (centres <= patch[2:])).all(axis=1) for patch in patches)
     typical = np.array([np.median(heights[inside]) if inside.any() else SMALL_HEIGHT for inside in members])
     scales = np.minimum(main.scale * np.clip(CLOSE_HEIGHT / np.maximum(typical, 1), *ZOOM_RANGE), MAX_SCALE)
-    pixels = (scales**2 * (patches[:, 2:] - patches[:, :2]).prod(axis=1)).sum()
+    areas = (patches[:, 2:] - patches[:, :2]).prod(axis=1)
+    scales = np.minimum(scales, np.sqrt(MAX_CLOSE_UP_PIXELS / areas))
+    pixels = (scales**2 * areas).sum()
     budget = CLOSE_UP_BUDGET * max(extent.prod() * main.scale**2, FULL_SIZE_PIXELS / 4)
     scales *= min(1, math.sqrt(budget / max(pixels, 1)))
-    return [(scale, _fit(patch, scale, extent)) for scale, patch in zip(scales, patches)]
+    return [(scale, _fit(patch, scale, extent)) for scale, patch in zip(scales, patches) if scale > 1.1 * main.scale]
 
 
 def _patches(bounds: np.ndarray, extent: np.ndarray, step: float) -> np.ndarray:

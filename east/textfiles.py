@@ -27,6 +27,11 @@ class TextFile:
     def path(self) -> Path:
         return self.source / self.name
 
+    @property
+    def is_paperwork(self) -> bool:
+        """Whether it may be left over, with no image of its name."""
+        return self.name.stem.lower() in NOT_DATA
+
     def __str__(self) -> str:
         return str(self.path)
 
@@ -45,7 +50,7 @@ class TextFile:
 
 
 def read_text_files(source: Path) -> list[TextFile]:
-    """Every .txt and .gt file in a folder or zip, at any depth, in name order. Hidden ones and READMEs are skipped."""
+    """Every .txt and .gt file in a folder or zip, at any depth, in name order. Hidden ones are skipped."""
     if source.is_dir():
         names = (path.relative_to(source).as_posix() for path in source.rglob("*") if path.is_file())
         contents = {name: (source / name).read_bytes() for name in names if _is_text(name)}
@@ -63,4 +68,4 @@ def read_text_files(source: Path) -> list[TextFile]:
 def _is_text(name: str) -> bool:
     path = PurePosixPath(name.lower())
     is_hidden = any(part.startswith(".") for part in path.parts)
-    return path.suffix in (".txt", ".gt") and path.stem not in NOT_DATA and not is_hidden
+    return path.suffix in (".txt", ".gt") and not is_hidden

@@ -93,6 +93,9 @@ def test_trainable_weights_are_small_and_start_a_run_with_their_settings(run, sc
     flags = ["--recipe=finetune", f"--training_data_path={scenes}", f"--pretrained_model_path={tmp_path / 'm.npz'}"]
     settings, _, _ = parse_flags(flags, None)
     assert (settings.text_scale, settings.decoder) == (256, "position")
+    assert (
+        parse_flags([*flags, "--restore", f"--checkpoint_path={tmp_path}"], None)[0] == settings
+    )  # as a worker resumes
     image = resize_for_network(read_image(scenes / "img_10.jpg"), 0.5)
     packed, original = (TensorFlowNetwork.from_checkpoint(path)(image) for path in (tmp_path / "m.npz", run[0]))
     for ours, theirs in zip(packed, original):

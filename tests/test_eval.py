@@ -87,7 +87,7 @@ def test_images_that_would_share_a_result_each_get_their_own(tmp_path):
 
 def test_json_rectangles_and_crops(three_scenes, tmp_path):
     out, inputs = tmp_path / "out", [str(three_scenes / f"img_{number}.jpg") for number in (1, 2)]
-    command = ["detect", *inputs, f"--output_dir={out}", "--json", "--crops", "--upright", "--confidences"]
+    command = ["detect", "--json", *inputs, f"--output_dir={out}", "--crops", "--upright", "--confidences"]
     cli.run(command)
     result = json.loads((out / "img_2.json").read_text())
     rows = np.loadtxt(out / "img_2.txt", delimiter=",").tolist()

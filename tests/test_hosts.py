@@ -1,6 +1,7 @@
 """Two processes on loopback."""
 
 import json
+import os
 import signal
 import socket
 
@@ -56,9 +57,9 @@ def test_when_one_is_killed_the_other_exits_and_both_resume(start, tmp_path, vic
     assert hosts[1 - victim].returncode == 1 and "does not answer" in printed and "Traceback" not in printed, printed
 
     step = saved(tmp_path / "run")["global_step"]
-    hosts = start(save_summary_steps=2, save_checkpoint_steps=10**6, max_steps=10**6, restore=True)
+    hosts = start(save_summary_steps=2, save_checkpoint_steps=10**6, max_steps=10**6, restore=True, num_readers=1)
     assert f"step {step + 2}: loss" in read_until(hosts[1], ": loss")
-    hosts[victim].send_signal(signal.SIGTERM)  # which stops both, and the chief saves
+    os.killpg(hosts[victim].pid, signal.SIGTERM)  # which stops both, and the chief saves
     for host in hosts:
         printed = finish(host)
         assert host.returncode == 143, printed

@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from helpers import ROOT, rectangle
-from PIL import Image
+from PIL import Image, ImageOps
 
 from east import Detector, InputError
 from east.drawing import straighten
@@ -69,3 +69,15 @@ def test_reference_images(shared):
             assert verify_image(path) == read_image(path).shape[1::-1]
             gaps = np.abs(detector(path).quads[:, None] - expected).max(axis=(2, 3))
             assert gaps.shape == (3, 3) and gaps.min(axis=0).max() < 10, path.name
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_malformed_tag_does_not_stop_a_photo_being_turned(tmp_path, orientation):
+    clean = Image.Exif()
+    clean[0x0112] = orientation
+    Image.fromarray(GREY).save(tmp_path / "clean.png", exif=clean)
+    # The resolution, which should be a fraction, is stored as text.
+    tags = struct.pack("<HHHIIHHI4sI", 2, 0x0112, 3, 1, orientation, 0x011A, 2, 3, b"72", 0)
+    Image.fromarray(GREY).save(tmp_path / "odd.png", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags)
+    with Image.open(tmp_path / "clean.png") as image:
+        np.testing.assert_array_equal(read_image(tmp_path / "odd.png")[..., 0], ImageOps.exif_transpose(image))

@@ -7,7 +7,7 @@ import pytest
 from helpers import rectangle, vertex_error
 from PIL import Image
 
-from east import InputError
+from east import InputError, cli
 from east.dataset import Sample, load_samples, split_validation
 from east.errors import raise_errors
 from east.images import read_image
@@ -197,3 +197,33 @@ def test_icdar_2015_as_downloaded(shared):
     samples = load_samples(shared / "data/icdar2015/train_images", shared / "data/icdar2015/train_gt")
     assert np.bincount(np.concatenate([sample.words.ignored for sample in samples])).tolist() == [4468, 7418]
     assert list(map(len, split_validation(samples))) == [900, 100]
+
+
+def test_names_that_look_like_something_else_keep_their_labels_and_results(tmp_path):
+    stems = ["Shop", "shop", "license", "task1_a", "res_b"]
+    for folder in ("in", "out"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "README.txt").write_text("Photos from 2015.")
+    for stem in stems:
+        (tmp_path / f"in/{stem}.jpg").touch()
+        (tmp_path / f"in/{stem}.txt").write_text(f"{BOX},{stem}")
+        (tmp_path / f"out/{stem}.txt").write_text(BOX)
+    assert [sample.words.texts[0] for sample in load_samples(tmp_path / "in")] == sorted(stems)
+    assert score_results(tmp_path / "in", tmp_path / "out").score.matched == 5
+
+
+def test_msra_scoring_needs_the_images_but_outlasts_a_damaged_one(tmp_path):
+    for name, text in {"gt/a.gt": "0 0 10 10 100 30 0", "out/a.txt": BOX, "in/a.jpg": "damaged"}.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+    with pytest.raises(InputError, match="--images"):
+        score_results(tmp_path / "gt", tmp_path / "out")
+    cli.run(
+        [
+            "score",
+            *(str(tmp_path / name) for name in ("gt", "out")),
+            f"--images={tmp_path}/in",
+            f"--report={tmp_path}/r.html",
+        ]
+    )
+    assert "1 of 1 words found" in (tmp_path / "r.html").read_text("utf-8")

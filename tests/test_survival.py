@@ -70,15 +70,18 @@ def test_a_signal_saves_and_says_how_to_go_on(three_scenes, tmp_path, number):
     assert f"multigpu_train.py '--checkpoint_path={tmp_path / 'my run'}' --restore" in printed
 
 
-def test_a_signal_ends_a_long_validation_at_once(scenes, tmp_path, monkeypatch):
+def test_a_signal_ends_a_long_validation_at_once_and_resuming_makes_up_for_it(scenes, tmp_path, monkeypatch):
     def validate(*_):
         os.kill(os.getpid(), signal.SIGINT)
         time.sleep(600)
 
     monkeypatch.setattr(multigpu_train, "validate", validate)
     with pytest.raises(SystemExit, match="130"):
-        train(scenes, tmp_path, max_steps=9, validate_steps=2)
-    assert steps_in(tmp_path) == [2]
+        train(scenes, tmp_path, max_steps=2, validate_steps=2)
+    assert (steps_in(tmp_path), steps_in(tmp_path / "best")) == ([2], [])
+    monkeypatch.undo()
+    train(scenes, tmp_path, restore=True)
+    assert steps_in(tmp_path / "best") == [2]
 
 
 def test_a_dead_reader_is_an_error_that_says_why(three_scenes, tmp_path):

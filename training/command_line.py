@@ -40,7 +40,7 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
         return (with_recipe(settings, recipe) if recipe else settings).updated(flags, "the command line")
 
     settings = resolve(Settings.of_run(folder) if is_resumed else Settings())
-    if not restore and settings.pretrained_model_path not in ("imagenet", "none"):
+    if not is_resumed and settings.pretrained_model_path not in ("imagenet", "none"):
         settings = resolve(_settings_of(settings.pretrained_model_path))
     _check_together(settings)
     return settings, folder, restore

@@ -39,15 +39,16 @@ def _from_checkpoint(source: Checkpoint, settings: Settings, variables: Sequence
         return scope != model.MERGE_SCOPE or (name in source and (same_heads if layer in heads.SCOPES else same_branch))
 
     taken = [variable for variable in variables if is_taken(variable.op.name)]
+    values = source.values(taken, averaged=True)
     if len(taken) < len(variables):
         print(f"{source.prefix} gives the backbone{' and merge branch' * same_branch}. The other layers start afresh.")
-    return source.values(taken, averaged=True)
+    return values
 
 
 def _imagenet(name: str) -> dict[str, np.ndarray]:
     backbone = BACKBONES[name]
     if not backbone.imagenet or not backbone.from_torch:
-        raise InputError(f"{name} has no ImageNet weights: give --pretrained_model_path=none, and --teacher=accurate")
+        raise InputError(f"{name} has no ImageNet weights: give --pretrained_model_path=none, and maybe a --teacher")
     try:
         return backbone.from_torch(load_file(hf_hub_download(backbone.imagenet, "model.safetensors")))
     except (OSError, ValueError) as error:

@@ -18,7 +18,7 @@ from training.settings import SETTINGS_FILE, Settings
 
 CHECKPOINT_NAME = "model.ckpt"
 KEPT_CHECKPOINTS = 5
-BEST, UNFINISHED = "best", ".saving"
+BEST, UNFINISHED, LAST_VALIDATED = "best", ".saving", ".validated"
 
 Writer = Callable[[Path], None]  # writes a checkpoint's files at a prefix
 
@@ -80,7 +80,15 @@ class RunFolder:
         while len(self._written) > KEPT_CHECKPOINTS:
             _delete(self._written.pop(0))
 
-    def save_if_best(self, step: int, f1: float, write: Writer) -> None:
+    def has_validated(self, step: int) -> bool:
+        record = self.path / LAST_VALIDATED
+        return record.exists() and record.read_text() == str(step)
+
+    def add_validation(self, step: int, f1: float, write: Writer) -> None:
+        self._save_if_best(step, f1, write)
+        write_whole(self.path / LAST_VALIDATED, str(step).encode())
+
+    def _save_if_best(self, step: int, f1: float, write: Writer) -> None:
         """Keep the checkpoint with the highest validation F so far in `best`, with that F beside it."""
         folder = self.path / BEST
         earlier = [prefix for prefix in checkpoints_in(folder) if _score_file(prefix).exists()]
@@ -92,7 +100,8 @@ class RunFolder:
             _score_file(prefix).write_text(json.dumps({"step": step, "f1": f1}))
 
         folder.mkdir(exist_ok=True)
-        write_whole(folder / SETTINGS_FILE, (self.path / SETTINGS_FILE).read_bytes())
+        for settings in self.path.glob(SETTINGS_FILE):  # an argman run has none
+            write_whole(folder / SETTINGS_FILE, settings.read_bytes())
         best = self._publish(folder, step, write_with_score)
         for prefix in set(earlier) - {best}:
             _delete(prefix)

@@ -55,7 +55,7 @@ class Settings:
     training_data_path: str = _setting("", "folder of training images; several, with commas between")
     gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images; one for each")
     label_format: str = _setting("", f"{', '.join(FORMATS)}; one for each folder, or empty to recognise it")
-    pretrained_model_path: str = _setting("imagenet", "a checkpoint, a shipped model, 'imagenet' or 'none'")
+    pretrained_model_path: str = _setting("imagenet", "a checkpoint to start from, 'imagenet' or 'none'")
 
     backbone: str = _setting(ModelSpec.backbone, "the network under the merge branch", InTable("nets", "BACKBONES"))
     merge_width: int = _setting(ModelSpec.merge_width, "channels of the merge branch's last stage", POSITIVE)
@@ -85,7 +85,7 @@ class Settings:
 
     loss: str = _setting("argman", "how the losses add up", InTable("training.losses", "LOSSES"))
     score_loss: str = _setting("", "in place of the loss's own", InTable("training.losses", "SCORE_LOSSES"))
-    teacher: str = _setting("", "a checkpoint or shipped model to distil features from")
+    teacher: str = _setting("", "a checkpoint to distil features from")
     favour_small_words: bool = _setting(False, "in the balanced loss, weigh a word's score by the root of its area")
     max_steps: int = _setting(100000, "the run's total steps", POSITIVE)
     learning_rate: float = _setting(1e-4, "Adam's peak learning rate", POSITIVE)
