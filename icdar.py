@@ -57,10 +57,12 @@ def draw_targets(
         maps.geometry[core] = encoding.encode(quad, pixels)
         maps.depth[core] = _depths(quad, pixels)
         root_area = math.sqrt(max(len(pixels), 1))
+        word_weight = 1.0
         if settings.favour_small_words:
-            maps.score_weight[whole] = np.clip(math.sqrt(TYPICAL_CORE_CELLS) / root_area, *WORD_WEIGHT_RANGE)
+            word_weight = np.clip(math.sqrt(TYPICAL_CORE_CELLS) / root_area, *WORD_WEIGHT_RANGE)
         is_cut = (quad < 0).any() or (quad > im_size[::-1]).any()
-        maps.geometry_weight[core] = (CUT_WORD_WEIGHT if is_cut else 1) / root_area
+        maps.score_weight[whole] = word_weight
+        maps.geometry_weight[core] = word_weight * (CUT_WORD_WEIGHT if is_cut else 1) / root_area
     maps.score_weight[in_word > maps.score] *= RIM_WEIGHT
     maps.score_weight[:] *= maps.training_mask
     maps.geometry_weight[:] *= maps.training_mask

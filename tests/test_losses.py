@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from helpers import vertex_error
 
 import model
+from east.geometry import decode_rbox
 from icdar import Targets
 from nets.tf import tf
 from training import losses
@@ -111,3 +113,14 @@ def test_advanced_east():
     end_losses = [smooth_l1(a[2:] - b[2:]) / (4 * np.hypot(*(a[2:4] - a[4:]))) for a, b in zip(y, p) if a[0]]
     expected = 4 * class_balanced(true, score) + (code_loss.mean() + np.mean(end_losses)) * len(y) / (len(y) + 1)
     assert evaluate("advanced_east", *maps, "ENDS") == pytest.approx(expected, rel=1e-4)
+
+
+def test_a_steep_box_may_take_either_form():
+    truth = np.array([[5, 40, 9, 20, np.radians(degrees)] for degrees in (44, -44, 44, 20)])
+    predicted = truth * [1, 1, 1, 1, -1]
+    predicted[2] = truth[2]
+    with tf.Graph().as_default(), tf.Session() as session:
+        nearest = session.run(losses.nearest_rbox(tf.constant(truth, tf.float32), tf.constant(predicted, tf.float32)))
+    assert np.degrees(nearest[:, 4]) == pytest.approx([-46, 46, 44, 20], abs=1e-3)
+    for quads in zip(decode_rbox(nearest, np.zeros((4, 2))), decode_rbox(truth, np.zeros((4, 2)))):
+        assert vertex_error(*quads) < 1e-3

@@ -5,6 +5,7 @@ from helpers import rectangle, vertex_error
 from east.decoding import decode
 from east.spec import ModelSpec
 from icdar import draw_targets, generate_rbox
+from training.settings import Settings
 
 
 def round_trip(size, quads):
@@ -64,3 +65,10 @@ def test_weights_favour_cores_and_whole_words():
     assert targets.score_weight[[0, 4, 8], 16, 0] == pytest.approx([1, 0.3, 1])
     assert targets.geometry_weight[:16].sum() == pytest.approx(np.sqrt(targets.score[:16].sum()))
     assert targets.geometry_weight[16:].sum() == pytest.approx(0.1 * np.sqrt(targets.score[16:].sum()))
+
+
+def test_small_words_can_be_favoured():
+    quads = np.array([rectangle(64, 32, 60, 24), rectangle(128, 128, 180, 72)])
+    targets = draw_targets((256, 256), quads, np.zeros(2, bool), Settings(favour_small_words=True))
+    assert targets.geometry_weight[:16].sum() == pytest.approx(targets.geometry_weight[16:].sum())
+    assert targets.score_weight[8, 16] > 2 * targets.score_weight[32, 32]

@@ -88,6 +88,8 @@ def _check_together(settings: Settings) -> None:
         raise InputError("name the folder of training images with --training_data_path")
     if settings.min_zoom > settings.max_zoom:
         raise InputError("--min_zoom is above --max_zoom")
+    if settings.either_rbox and settings.geometry != "RBOX":
+        raise InputError(f"{settings.geometry} has no angle: set --either_rbox=False")
     if settings.loss == "advanced_east" and settings.geometry != "ENDS":
         raise InputError("--loss=advanced_east is for AdvancedEAST's heads: add --geometry=ENDS --decoder=ends")
     for name in WORD_SAMPLING_ONLY if settings.sampling != "words" else ():

@@ -126,7 +126,7 @@ def _random_words(letters: float, rng: np.random.Generator) -> list[str]:
     case = (str.upper, str.upper, str.title, str.title, str.lower)[rng.integers(5)]
     words: list[str] = []
     while not words or (sum(map(len, words)) + 3 < letters and rng.random() < 0.75):
-        length = int(np.clip(rng.gamma(3, 2), 3, max(letters, 3)))
+        length = int(np.clip(rng.gamma(3, 2), 2, max(letters, 3)))
         alphabets = ("0123456789",) * 2 if rng.random() < 0.08 else (CONSONANTS, VOWELS)
         word = (alphabets[(place + (rng.random() < 0.2)) % 2] for place in range(length))
         words.append(case("".join(alphabet[rng.integers(len(alphabet))] for alphabet in word)))

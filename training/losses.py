@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Callable, NamedTuple
 
 from icdar import Targets
 from nets.tf import tf
 
+STEEP = math.radians(35)
 MIN_TEXT_SHARE = 0.01  # keeps a batch with hardly any text from having a huge loss
 
 
@@ -57,6 +59,19 @@ def rbox_loss(truth: tf.Tensor, predicted: tf.Tensor, weight: tf.Tensor) -> Term
     union = _area(true_distances) + _area(distances) - overlap
     box, angle = -tf.log((overlap + 1) / (union + 1)), 1 - tf.cos(angle - true_angle)
     return Terms(tf.reduce_sum(box * weight), tf.reduce_sum(angle * weight))
+
+
+def nearest_rbox(truth: tf.Tensor, predicted: tf.Tensor) -> tf.Tensor:
+    """The same boxes, with the next edge as the top where that is nearer the prediction.
+
+    A box at 44° is also one at -46°. Held to one form, a network that cannot tell 44° from 46° learns to say 0°.
+    """
+    top, right, bottom, left, angle = tf.split(truth, 5, axis=-1)
+    is_turned = tf.cast((tf.abs(angle) > STEEP) & (tf.abs(angle - predicted[..., 4:]) > math.pi / 4), tf.float32)
+    is_rising = tf.cast(angle > 0, tf.float32)
+    clockwise = tf.concat([right, bottom, left, top, angle - math.pi / 2], axis=-1)
+    anticlockwise = tf.concat([left, top, right, bottom, angle + math.pi / 2], axis=-1)
+    return truth + is_turned * (is_rising * clockwise + (1 - is_rising) * anticlockwise - truth)
 
 
 def quad_loss(truth: tf.Tensor, predicted: tf.Tensor, weight: tf.Tensor) -> Terms:

@@ -86,7 +86,10 @@ class Settings:
     loss: str = _setting("argman", "how the losses add up", InTable("training.losses", "LOSSES"))
     score_loss: str = _setting("", "in place of the loss's own", InTable("training.losses", "SCORE_LOSSES"))
     teacher: str = _setting("", "a checkpoint to distil features from")
-    favour_small_words: bool = _setting(False, "in the balanced loss, weigh a word's score by the root of its area")
+    favour_small_words: bool = _setting(
+        False, "in the balanced loss, give small words more weight, and large ones less"
+    )
+    either_rbox: bool = _setting(False, "for a box near 45°, accept either of its upper edges as the top")
     max_steps: int = _setting(100000, "the run's total steps", POSITIVE)
     learning_rate: float = _setting(1e-4, "Adam's peak learning rate", POSITIVE)
     schedule: str = _setting("staircase", "how the learning rate falls", InTable("training.schedule", "SCHEDULES"))

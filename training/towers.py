@@ -11,7 +11,7 @@ from icdar import Targets
 from nets.tf import tf
 from training.checkpoints import Checkpoint
 from training.distillation import distillation_loss
-from training.losses import LOSSES
+from training.losses import LOSSES, nearest_rbox
 from training.settings import Settings
 
 
@@ -49,6 +49,8 @@ def build_towers(
                 dtype=dtype,
             )
             true, geometry_loss = Targets(*maps), model.HEADS[settings.geometry].loss
+            if settings.either_rbox:
+                true = true._replace(geometry=nearest_rbox(true.geometry, outputs.geometry))
             loss = LOSSES[settings.loss](true, outputs.score, outputs.geometry, geometry_loss, settings.score_loss)
             total = loss + tf.losses.get_regularization_loss()
             if teacher:
