@@ -67,6 +67,7 @@ def find_images(source: Path) -> list[Path]:
 def read_image(file: Path | BinaryIO, name: object = None) -> np.ndarray:
     """(height, width, 3) RGB bytes, as a viewer shows the picture: turned by its EXIF, and on white if see-through."""
     with _opened(file, name or file) as image:
+        image.load()  # NumPy would swallow a decoder's error
         if _orientation(image) > 1 and image.format != "TIFF":  # whose decoder turns it
             image = image.transpose(TURNS[_orientation(image)])
         if image.mode.startswith("I"):  # Pillow would clip 16-bit grey at 255

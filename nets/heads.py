@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from nets.layers import xavier
 from nets.tf import slim, tf
 
 # argman's names, where he has the head.
@@ -46,7 +47,8 @@ def prior_biases(text_scale: int) -> dict[str, np.ndarray]:
 
 
 def _linear(features: tf.Tensor, channels: int, scope: str) -> tf.Tensor:
-    return slim.conv2d(features, channels, 1, activation_fn=None, scope=scope)
+    with tf.variable_scope(scope) as own:
+        return slim.conv2d(features, channels, 1, activation_fn=None, weights_initializer=xavier(), scope=own)
 
 
 def _offsets(outputs: tf.Tensor, text_scale: int) -> tf.Tensor:

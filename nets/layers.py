@@ -5,6 +5,7 @@ Variables are always float32. Each layer computes in its input's type, which is 
 
 from __future__ import annotations
 
+import zlib
 from typing import Callable
 
 import numpy as np
@@ -49,7 +50,7 @@ def conv_bn(
 
     with tf.variable_scope(scope):
         shape = [kernel, kernel, coarse_depth + depth, channels]
-        weights = slim.model_variable("weights", shape, initializer=slim.xavier_initializer(), regularizer=regularizer)
+        weights = slim.model_variable("weights", shape, initializer=xavier(), regularizer=regularizer)
         gamma, beta, mean, variance = _batch_norm_variables(channels, 2 * channels if mirrored else channels)
         if is_training:
             affine = (tf.ones([channels]), tf.zeros([channels])) if mirrored else (gamma, beta)
@@ -74,11 +75,19 @@ def conv_bias(
     inputs: tf.Tensor, channels: int, kernel: int, scope: str, relu: bool = True, regularizer: Callable | None = None
 ) -> tf.Tensor:
     with tf.variable_scope(scope):
-        shape, initializer = [kernel, kernel, int(inputs.shape[-1]), channels], slim.variance_scaling_initializer()
+        shape, initializer = (
+            [kernel, kernel, int(inputs.shape[-1]), channels],
+            slim.variance_scaling_initializer(seed=_seed()),
+        )
         weights = slim.model_variable("weights", shape, initializer=initializer, regularizer=regularizer)
         biases = slim.model_variable("biases", [channels], initializer=tf.zeros_initializer())
         outputs = tf.nn.bias_add(_conv_same(inputs, tf.cast(weights, inputs.dtype), 1), tf.cast(biases, inputs.dtype))
         return tf.nn.relu(outputs) if relu else outputs
+
+
+def xavier() -> Callable:
+    """Random starting weights, for a variable in the current scope."""
+    return slim.xavier_initializer(seed=_seed())
 
 
 def from_torch_kernel(kernel: np.ndarray) -> np.ndarray:
@@ -100,6 +109,11 @@ def _conv_same(inputs: tf.Tensor, weights: tf.Tensor, stride: int) -> tf.Tensor:
     # SAME pads a strided convolution by an amount that depends on the input's size. slim's ResNet pads evenly.
     margin = [int(weights.shape[0]) // 2] * 2
     return tf.nn.conv2d(tf.pad(inputs, [[0, 0], margin, margin, [0, 0]]), weights, stride, "VALID")
+
+
+def _seed() -> int | None:
+    """In a seeded graph, one for the current scope. TensorFlow 1's own depends on how many ops came before."""
+    return None if tf.get_default_graph().seed is None else zlib.crc32(tf.get_variable_scope().name.encode())
 
 
 def _mirror(values: tf.Tensor) -> tf.Tensor:

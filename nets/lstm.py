@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from nets.layers import xavier
 from nets.tf import slim, tf
 
 UNITS = 32
@@ -32,7 +33,7 @@ def _both_ways(lines: tf.Tensor, scope: str) -> tf.Tensor:
 def _lstm(steps: tf.Tensor, scope: str) -> tf.Tensor:
     with tf.variable_scope(scope):
         kernel_shape = [int(steps.shape[-1]) + UNITS, 4 * UNITS]
-        kernel = slim.model_variable("kernel", kernel_shape, initializer=slim.xavier_initializer())
+        kernel = slim.model_variable("kernel", kernel_shape, initializer=xavier())
         bias = slim.model_variable("bias", [4 * UNITS], initializer=tf.zeros_initializer())
         state, no_peephole = tf.fill([tf.shape(steps)[1], UNITS], 0.0), tf.zeros([UNITS])
         # The one fused LSTM that both TensorFlows have.

@@ -2,9 +2,9 @@ import json
 
 import pytest
 from helpers import relabel
+from tiny_runs import saved, train
 
 from east import InputError, cli
-from runs import saved, train
 from training import plot
 
 

@@ -6,14 +6,14 @@ import signal
 import socket
 
 import pytest
+from tiny_runs import MINING, assert_same, finish, launch, read_until, saved, train
 
 from east import InputError
-from runs import assert_same, finish, launch, read_until, saved, train
 from training import devices
 from training.cluster import Cluster
 from training.run_folder import checkpoints_in
 
-SETTINGS = {"mine_steps": 4, "score_threshold": 0.06, "save_summary_steps": 2, "save_checkpoint_steps": 2}
+SETTINGS = {**MINING, "save_summary_steps": 2, "save_checkpoint_steps": 2}
 
 
 @pytest.fixture

@@ -2,8 +2,9 @@
 
 import json
 
+from tiny_runs import saved, train
+
 from east.spec import ModelSpec
-from runs import saved, train
 from training.settings import Settings
 
 FORMAT_1 = (

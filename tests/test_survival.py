@@ -11,19 +11,19 @@ import time
 
 import numpy as np
 import pytest
+from tiny_runs import MINING, assert_same, finish, launch, read_until, readers_of, saved, train, wait_for
 
 import data_util
 import multigpu_train
 from east import InputError
 from east.scoring import Score
-from runs import assert_same, finish, launch, read_until, readers_of, saved, train, wait_for
 from training.run_folder import checkpoints_in
 from training.trainer import Trainer
 
 KILLS = int(os.environ.get("EAST_KILLS", 3))
 ENDLESS = {"max_steps": 10**6, "save_summary_steps": 5, "num_readers": 2}
 # Everything that could make a resumed run differ.
-RESTLESS = {"context": "lstm", "mine_steps": 4, "score_threshold": 0.06, "rendered_share": 0.5, "accumulate_batches": 2}
+RESTLESS = {"context": "lstm", **MINING, "rendered_share": 0.5, "accumulate_batches": 2}
 
 
 def steps_in(folder):

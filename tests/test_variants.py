@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from helpers import rectangle, vertex_error
+from tiny_runs import saved, train
 
 import export
 import model
@@ -14,7 +15,6 @@ from icdar import draw_targets
 from nets import BACKBONES
 from nets.layers import conv_bn
 from nets.tf import tf
-from runs import saved, train
 from training import lettering
 from training.inference import TensorFlowNetwork
 from training.settings import Settings

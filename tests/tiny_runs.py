@@ -28,6 +28,8 @@ TINY = {
     "learning_rate": 3e-3,
     "num_readers": 0,
 }
+# Any network then finds one false box, over the whole image.
+MINING = {"mine_steps": 4, "decoder": "rotated_components", "score_threshold": 0}
 
 
 def train(data, folder, **flags):
