@@ -19,7 +19,16 @@ from training.settings import SETTINGS_FILE, Settings, read_toml, split_paths
 from training.weights import SHIPPED_WEIGHTS
 
 RECIPES = Path(__file__).resolve().parent.parent / "recipes"
-WORD_SAMPLING_ONLY = ("mine_steps", "mine_at_start", "tilted_share", "recoloured_share", "rendered_share")
+WORD_SAMPLING_ONLY = (
+    "mine_steps",
+    "mine_at_start",
+    "min_zoom",
+    "max_zoom",
+    "max_tilt",
+    "tilted_share",
+    "recoloured_share",
+    "rendered_share",
+)
 
 
 def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Settings, Path, bool]:
