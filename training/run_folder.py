@@ -89,7 +89,7 @@ class RunFolder:
         write_whole(self.path / LAST_VALIDATED, str(step).encode())
 
     def _save_if_best(self, step: int, f1: float, write: Writer) -> None:
-        """Keep the checkpoint with the highest validation F so far in `best`, with that F beside it. Later wins a tie."""
+        """Keep the checkpoint with the highest validation F in `best`, with that F beside it. Later wins a tie."""
         folder = self.path / BEST
         earlier = [prefix for prefix in checkpoints_in(folder) if _score_file(prefix).exists()]
         if any(json.loads(_score_file(prefix).read_text())["f1"] > f1 for prefix in earlier):
