@@ -45,7 +45,9 @@ def test_two_hosts_end_as_two_towers_do(start, three_scenes, tmp_path, monkeypat
         printed = finish(host)
         assert host.returncode == 0 and "Batches of 4" in printed, printed
     assert json.loads((tmp_path / "run/hard_negatives-4.json").read_text())
-    assert_same(saved(tmp_path / "run"), saved(tmp_path / "towers"), tolerance=1e-5)
+    # Rounding starts near 1e-7, and grows with each step. Other crops or other starting weights differ by 1e-2.
+    for step, tolerance in ((2, 1e-5), (6, 1e-4)):
+        assert_same(*(saved(tmp_path / name / f"model.ckpt-{step}") for name in ("run", "towers")), tolerance)
 
 
 @pytest.mark.parametrize("victim", [0, 1])
