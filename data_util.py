@@ -18,11 +18,9 @@ from east.dataset import Sample
 from east.errors import InputError
 from east.images import read_image
 from icdar import SAMPLERS, Crop, Spot, Targets, draw_targets
-from training.cluster import Cluster
+from training.cluster import ONE_HOST, Cluster
 from training.settings import Settings
 from training.stopping import SIGNALS
-
-ONE_HOST = Cluster()
 
 
 class Batch(NamedTuple):

@@ -13,6 +13,8 @@ import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
+from east.geometry import UNIT_SQUARE, rectangle
+
 FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
 FACES = ("DejaVuSans-Bold.ttf", "DejaVuSerif-Bold.ttf", "DejaVuSans.ttf")
 SHOPS = ("Harbour Books", "CORNER CAFE", "Green Market", "NOODLE BAR", "Flower House", "CITY BAKERY", "Music Store")
@@ -41,10 +43,9 @@ class Street:
 
     def photograph(self, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
         """The scene from a little to one side, with a lens's blur and a sensor's noise, and its quads in that view."""
-        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-        inset = (1 - 2 * corners) * self.rng.uniform(0, (0.02, 0.12), (4, 2))
-        seen = ((corners + inset) * self.image.size).astype(np.float32)
-        view = cv2.getPerspectiveTransform(seen, (corners * size).astype(np.float32))
+        inset = (1 - 2 * UNIT_SQUARE) * self.rng.uniform(0, (0.02, 0.12), (4, 2))
+        seen = ((UNIT_SQUARE + inset) * self.image.size).astype(np.float32)
+        view = cv2.getPerspectiveTransform(seen, (UNIT_SQUARE * size).astype(np.float32))
         pixels = cv2.warpPerspective(np.asarray(self.image.filter(ImageFilter.GaussianBlur(0.7))), view, size)
         light = np.linspace(1.05, 0.8, size[0])[:, None]
         pixels = np.clip(pixels * light + self.rng.normal(0, 2, pixels.shape), 0, 255).astype(np.uint8)
@@ -73,7 +74,7 @@ class Street:
         for word in text.split():
             draw.text((x, size), word, ink, font, anchor="lm")
             left, top, right, bottom = draw.textbbox((x, size), word, font, anchor="lm") + np.array([-3, -3, 3, 3])
-            quad = np.array([[left, top], [right, top], [right, bottom], [left, bottom]]) - (width / 2, size)
+            quad = rectangle(left, top, right, bottom) - (width / 2, size)
             self.quads.append(quad @ turn.T + centre)
             self.texts.append(word)
             x += font.getlength(word) + gap

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from east.geometry import edge_lengths
+from east.geometry import UNIT_SQUARE, edge_lengths
 
 BOX_COLOUR = (0, 255, 120)
 CROP_MARGIN = 0.1  # of a word's height: a box may graze its first and last letters
@@ -28,7 +28,7 @@ def straighten(image: np.ndarray, quad: np.ndarray) -> np.ndarray:
     """A word, cut out with a small margin and turned by at most 45° to lie square."""
     sides = edge_lengths(quad).reshape(2, 2).mean(axis=0)
     margin = CROP_MARGIN * sides.min()
-    corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * sides + margin
+    corners = UNIT_SQUARE * sides + margin
     # OpenCV warps images of under 32,768 pixels a side.
     low = np.clip(quad.min(axis=0) - 2 * margin, 0, np.array(image.shape[1::-1]) - 1).astype(int)
     high = np.maximum(quad.max(axis=0) + 2 * margin + 2, low + 1).astype(int)

@@ -16,6 +16,7 @@ import numpy as np
 
 STRIDE = 4
 SHRINK_RATIO = 0.3
+UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
 _NEXT = [1, 2, 3, 0]
 _PREVIOUS = [3, 0, 1, 2]
@@ -39,10 +40,13 @@ def is_twisted(quad: np.ndarray) -> bool:
     return (turns > 0).sum() == (turns < 0).sum()
 
 
+def rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
+
+
 def bounds(quads: np.ndarray) -> np.ndarray:
     """The upright rectangle round each (..., 4, 2) quad, as a quad."""
-    is_far = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], bool)
-    return np.where(is_far, quads.max(axis=-2, keepdims=True), quads.min(axis=-2, keepdims=True))
+    return np.where(UNIT_SQUARE, quads.max(axis=-2, keepdims=True), quads.min(axis=-2, keepdims=True))
 
 
 def clockwise(quad: np.ndarray) -> np.ndarray:

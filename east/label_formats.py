@@ -9,6 +9,8 @@ from typing import Callable, NamedTuple
 
 import numpy as np
 
+from east.geometry import rectangle
+
 DONT_CARE = "###"
 MAX_COORDINATE = 1e6
 
@@ -60,7 +62,7 @@ def split_rectangle(line: str) -> tuple[np.ndarray, str]:
     left, top, right, bottom = _coordinates(match.groups()[:4])
     if right < left or bottom < top:
         raise ValueError("xmin ymin xmax ymax: two corners, not a corner and a size")
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]]), (match[5] or "").strip()
+    return rectangle(left, top, right, bottom), (match[5] or "").strip()
 
 
 def _coordinates(fields: list[str] | tuple[str, ...]) -> np.ndarray:

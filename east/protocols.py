@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from east.decoding import Detections
-from east.geometry import bounds
+from east.geometry import UNIT_SQUARE, bounds
 from east.labels import Words
 
 MIN_IOU = 0.5
@@ -85,7 +85,7 @@ PROTOCOLS: dict[str, Callable[[Words, Detections], Verdict]] = {"iou": by_iou, "
 
 def _inclusive(quads: np.ndarray) -> np.ndarray:
     """Upright bounds that take in their last row and column of pixels, as the competition's script has them."""
-    return bounds(quads) + np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+    return bounds(quads) + UNIT_SQUARE
 
 
 def _overlaps(truth: np.ndarray, found: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

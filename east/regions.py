@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from east.encodings import ENCODINGS, from_head
-from east.geometry import STRIDE, clockwise, from_top_left
+from east.geometry import STRIDE, UNIT_SQUARE, clockwise, from_top_left
 from east.spec import ModelSpec
 
 COMPONENT_THRESHOLD = 240 / 255
@@ -20,7 +20,7 @@ def upright_components(score: np.ndarray, geometry: np.ndarray, spec: ModelSpec)
     text = cv2.dilate((score > COMPONENT_THRESHOLD).astype(np.uint8), np.ones((3, 3), np.uint8))
     outlines, _ = cv2.findContours(text, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     boxes = np.array([cv2.boundingRect(outline) for outline in outlines]).reshape(-1, 2, 2)
-    return STRIDE * (boxes[:, :1] - 0.5 + boxes[:, 1:] * np.array([[0, 0], [1, 0], [1, 1], [0, 1]]))
+    return STRIDE * (boxes[:, :1] - 0.5 + boxes[:, 1:] * UNIT_SQUARE)
 
 
 def rotated_components(score: np.ndarray, geometry: np.ndarray, spec: ModelSpec) -> np.ndarray:

@@ -47,3 +47,6 @@ class Cluster:
             reason = f"it has no {error}" if isinstance(error, KeyError) else error
             raise InputError(f"TF_CONFIG cannot be used: {reason}. An example is {EXAMPLE}") from error
         return cls(addresses, addresses.index(own)) if len(addresses) > 1 else cls()
+
+
+ONE_HOST = Cluster()

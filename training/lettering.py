@@ -15,6 +15,7 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 
 from east.errors import InputError
+from east.geometry import rectangle
 
 # Fonts from Python packages, so that every machine renders the same signs.
 FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
@@ -52,7 +53,7 @@ def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.rando
     lines = [write(room * rng.uniform(0.8, 1.8), rng) for _ in range(1 + rng.binomial(3, min(0.35, room / 40)))]
     sign = render(lines, rendered_size, rng)
 
-    corners = _rectangle(0, 0, *sign.ink.shape[::-1])
+    corners = rectangle(0, 0, *sign.ink.shape[::-1])
     stretch = size / rendered_size * np.array([math.exp(rng.normal(-0.12, 0.2)), 1])
     outline = (corners - corners.mean(axis=0)) * stretch
     outline *= 1 + rng.normal(0, 0.05, (4, 2))  # seen from the side
@@ -88,7 +89,7 @@ def render(lines: list[list[str]], size: int, rng: np.random.Generator) -> Sign:
         for word in line:
             _, top, _, bottom = font.getbbox(word, anchor="ls", stroke_width=stroke)
             left, right = x - stroke, x + width_of(word) + stroke
-            quads.append(_rectangle(left - slack, baseline + top - slack, right + slack, baseline + bottom + slack))
+            quads.append(rectangle(left - slack, baseline + top - slack, right + slack, baseline + bottom + slack))
             for letter in word:
                 draw.text((round(x), baseline), letter, 255, font, anchor="ls", stroke_width=stroke)
                 x += font.getlength(letter) + tracking
@@ -142,10 +143,6 @@ def _random_ideographs(letters: float, rng: np.random.Generator) -> list[str]:
 def _colour(brightness: float, rng: np.random.Generator) -> np.ndarray:
     tint = rng.normal(0, rng.choice([6, 50]), 3)
     return np.clip(brightness + tint - tint.mean(), 0, 255).astype(np.float32)
-
-
-def _rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
-    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
 
 @lru_cache(maxsize=1)

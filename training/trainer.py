@@ -17,7 +17,7 @@ from icdar import Targets
 from nets import BACKBONES
 from nets.tf import tf
 from training.checkpoints import AVERAGE_SUFFIX, Checkpoint, assign
-from training.cluster import Cluster
+from training.cluster import ONE_HOST, Cluster
 from training.collective import connect
 from training.devices import CPU, cpu_has_bfloat16
 from training.inference import TensorFlowNetwork
@@ -26,8 +26,6 @@ from training.schedule import learning_rate
 from training.settings import Settings
 from training.summaries import summarise
 from training.towers import build_towers, mean_gradients
-
-ONE_HOST = Cluster()
 
 
 class Step(NamedTuple):
