@@ -16,6 +16,7 @@ from east.dataset import is_held_out
 from east.images import find_images, read_image
 from east.views import resize_for_network
 from nets.heads import SCOPES
+from training.onnx_stem import widen_stem
 from training.settings import SETTINGS_FILE, Settings
 
 CALIBRATION_IMAGES = 32
@@ -52,15 +53,18 @@ def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelPro
         # Only constant weights can be quantised, so batch norm's arithmetic on them is done first.
         onnx.save(exported, f"{scratch}/float.onnx")
         quant_pre_process(f"{scratch}/float.onnx", folded, skip_symbolic_shape=True)
+        prepared = onnx.load(folded)
+        widen_stem(prepared.graph)
+        onnx.save(prepared, folded)
 
         # The heads stay in float: 256 levels are too few for a distance.
         heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (*SCOPES, "context")]
-        in_heads = [node.name for node in onnx.load(folded).graph.node if any(head in node.name for head in heads)]
+        in_heads = [node.name for node in prepared.graph.node if any(head in node.name for head in heads)]
         quantization.quantize_static(
             folded,
             quantised,
             _Feeds(images),
-            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize"],
+            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize", "Concat"],
             nodes_to_exclude=in_heads,
             per_channel=True,
             reduce_range=True,  # 8-bit weights overflow, silently, on x86 CPUs without VNNI
