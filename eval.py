@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+from functools import partial
 from pathlib import Path
 from typing import Sequence
 
 from east.errors import run_command
+from east.flags import gpu_list
 from east.folder import add_folder_flags, detect_folder
 from east.network import SHIPPED_MODELS, Network, OnnxNetwork
 
@@ -19,15 +21,17 @@ def main(argv: Sequence[str] | None = None) -> None:
         default="accurate",
         help="a run's folder, one checkpoint in it, or an ONNX file (default: accurate, the shipped model)",
     )
-    parser.add_argument("--gpu_list", default="0", help="a checkpoint runs on the first of these GPUs, or on the CPU")
+    parser.add_argument(
+        "--gpu_list", default="0", help="run on the first of these GPUs, or on the CPU where there is none"
+    )
     add_folder_flags(parser)
     flags = parser.parse_args(argv)
-    detect_folder([flags.test_data_path], flags, lambda: load_network(flags.checkpoint_path, flags.gpu_list))
+    detect_folder([flags.test_data_path], flags, partial(load_network, flags.checkpoint_path, flags.gpu_list))
 
 
-def load_network(model: str, gpus: str) -> Network:
+def load_network(model: str, gpus: str, threads: int = 0) -> Network:
     if model in SHIPPED_MODELS or model.lower().endswith(".onnx"):
-        return OnnxNetwork(model)
+        return OnnxNetwork(model, threads, gpu=next(iter(gpu_list(gpus)), None))
     # TensorFlow takes seconds to load, so only checkpoints pay for it.
     from training.devices import choose_devices
     from training.inference import TensorFlowNetwork

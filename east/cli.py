@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import argparse
 import json
+import sys
 from pathlib import Path
 from typing import Sequence
 
 from east.check import check, describe, summarise
 from east.dataset import read_data_set
 from east.errors import InputError, run_command
-from east.flags import add_label_flags, port
-from east.folder import add_folder_flags, detect_folder
+from east.flags import add_label_flags, port, settle_switches
+from east.folder import SWITCHES, add_folder_flags, detect_folder
 from east.network import SHIPPED_MODELS, OnnxNetwork
 from east.results import score_results
 
@@ -52,12 +53,12 @@ def run(argv: Sequence[str] | None = None) -> None:
     serve.add_argument("--model", action="append", default=[], help="an ONNX file to offer first; may be repeated")
     serve.set_defaults(action=_serve)
 
-    flags = parser.parse_args(argv)
+    flags = parser.parse_args(settle_switches(sys.argv[1:] if argv is None else argv, SWITCHES))
     flags.action(flags)
 
 
 def _detect(flags: argparse.Namespace) -> None:
-    detect_folder(flags.images, flags, lambda: OnnxNetwork(flags.model))
+    detect_folder(flags.images, flags, lambda threads: OnnxNetwork(flags.model, threads))
 
 
 def _score(flags: argparse.Namespace) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import re
-from typing import Any
+from typing import Any, Collection, Sequence
 
 from east.errors import InputError
 from east.label_formats import FORMATS
@@ -12,10 +12,21 @@ from east.options import OPTIONS, check_options
 from east.protocols import PROTOCOLS
 from east.spec import ModelSpec
 
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
 
 def add_switch(parser: argparse.ArgumentParser, name: str, help: str) -> None:
     """A flag that reads as TensorFlow's do: `--name`, `--name=True` or `--name=False`."""
     parser.add_argument(name, type=boolean, nargs="?", const=True, metavar="True|False", help=help)
+
+
+def settle_switches(argv: Sequence[str], switches: Collection[str]) -> list[str]:
+    """Write `--name=True` for each bare switch, which would take a file name that follows it for its value."""
+    followers = [*argv[1:], ""]
+    return [
+        f"{word}=True" if word in switches and follower.lower() not in BOOLEANS else word
+        for word, follower in zip(argv, followers)
+    ]
 
 
 def add_label_flags(parser: argparse.ArgumentParser, with_protocol: bool = False) -> None:
@@ -38,9 +49,9 @@ def options_in(flags: argparse.Namespace) -> dict[str, Any]:
 
 
 def boolean(text: str) -> bool:
-    if text.lower() not in ("true", "false", "1", "0"):
+    if text.lower() not in BOOLEANS:
         raise ValueError(text)
-    return text.lower() in ("true", "1")
+    return BOOLEANS[text.lower()]
 
 
 def port(text: str) -> int:

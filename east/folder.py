@@ -6,6 +6,8 @@ import argparse
 import json
 import os
 import sys
+from contextlib import closing
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Callable, Sequence
 
@@ -22,6 +24,7 @@ from east.label_formats import FORMATS
 from east.names import name_images
 from east.network import Network
 from east.output_folder import OutputFolder
+from east.parallel import Plan, side_by_side
 from east.results import (
     SUBMISSION,
     SUBMISSIONS,
@@ -34,11 +37,17 @@ from east.results import (
 )
 from east.scoring import Evaluation
 
+SWITCHES = {
+    "--no_write_images": "write result files, but no pictures",
+    "--validation_only": "with --gt_path, take only the images that training holds out",
+}
+
 
 def add_folder_flags(parser: argparse.ArgumentParser) -> None:
     """The flags that `detect_folder` reads."""
     parser.add_argument("--output_dir", type=Path, default=Path("output"), help="where results go (default: output)")
-    add_switch(parser, "--no_write_images", "write result files, but no pictures")
+    for name, text in SWITCHES.items():
+        add_switch(parser, name, text)
     parser.add_argument(
         "--upright", action="store_true", help="write upright rectangles, xmin,ymin,xmax,ymax, instead of quads"
     )
@@ -49,13 +58,15 @@ def add_folder_flags(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--submission", choices=SUBMISSIONS, help=f"write {SUBMISSION} for this competition")
     parser.add_argument("--gt_path", type=Path, help="folder or zip of labels to score the results against")
-    add_switch(parser, "--validation_only", "with --gt_path, take only the images that training holds out")
     add_label_flags(parser, with_protocol=True)
     add_options(parser)
 
 
-def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_network: Callable[[], Network]) -> None:
-    """Write a result and a picture for each image. Unreadable images are named, and fail the run at its end."""
+def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_network: Callable[[int], Network]) -> None:
+    """Write a result and a picture for each image. Unreadable images are named, and fail the run at its end.
+
+    `load_network` is given the number of threads that the network should use.
+    """
     options = options_in(flags)
     names = _name_all(sources)
     samples, label_format = _labelled(sources, flags)
@@ -73,18 +84,20 @@ def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_netwo
         outputs + old_crops + [SUBMISSION] * bool(submission),
         inputs=[*names, *(sample.label_path for sample in samples if sample.label_path)],
     )
-    detector = Detector(load_network(), **options)
+    plan = Plan.for_images(names)
+    detector = Detector(load_network(plan.network_threads), **options)
     output.remove(old_crops)  # there may be fewer words this time
 
     found = {}
-    for path, name in tqdm(names.items(), "detecting", unit="image", leave=False, disable=None):
-        try:
-            found[name], files = _detect_one(detector, path, flags)
-        except InputError as error:
-            tqdm.write(f"error: {error}", file=sys.stderr)
-            continue
-        for suffix, content in files.items():
-            output.write(f"{name}{suffix}", content)
+    with closing(side_by_side(partial(_detect_one, detector, flags), names, plan.workers)) as jobs:
+        for name, job in zip(tqdm(names.values(), "detecting", unit="image", leave=False, disable=None), jobs):
+            try:
+                found[name], files = job.result()
+            except InputError as error:
+                tqdm.write(f"error: {error}", file=sys.stderr)
+                continue
+            for suffix, content in files.items():
+                output.write(f"{name}{suffix}", content)
 
     written = "Results" if flags.no_write_images else "Results and pictures"
     print(f"Found {sum(map(len, found.values()))} words in {len(found)} images. {written} are in {output.path}")
@@ -99,7 +112,7 @@ def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_netwo
         print(evaluation)
 
 
-def _detect_one(detector: Detector, path: Path, flags: argparse.Namespace) -> tuple[Detections, dict[str, bytes]]:
+def _detect_one(detector: Detector, flags: argparse.Namespace, path: Path) -> tuple[Detections, dict[str, bytes]]:
     """An image's detections, and its files' contents by suffix."""
     image = read_image(path)
     exact = detector(image)

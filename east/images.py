@@ -92,6 +92,15 @@ def verify_image(path: Path) -> tuple[int, int]:
         return (height, width) if _orientation(image) > 4 else (width, height)
 
 
+def count_pixels(path: Path) -> int:
+    """From the header alone. An unreadable file has none: whatever reads it will name it."""
+    try:
+        with _opened(path, path) as image:
+            return image.width * image.height
+    except InputError:
+        return 0
+
+
 def turn_as_shown(quads: np.ndarray, path: Path) -> np.ndarray:
     """Move quads on a file's stored pixels to where a viewer shows them."""
     with _opened(path, path) as image:

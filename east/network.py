@@ -13,6 +13,10 @@ from east.spec import ModelSpec
 
 SHIPPED_MODELS = {"accurate": Path(__file__).with_name("models") / "accurate.onnx"}
 SPEC_KEY = "east_spec"  # names the ModelSpec in an ONNX file's metadata, and in a checkpoint
+GPU_PROVIDER = "CUDAExecutionProvider"  # in the onnxruntime-gpu package
+
+# ONNX Runtime reports to its makers as it loads, before disable_telemetry_events can be called.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class Network(ABC):
@@ -26,9 +30,12 @@ class Network(ABC):
 
 
 class OnnxNetwork(Network):
-    """A shipped model, by name, or a file from export.py."""
+    """A shipped model, by name, or a file from export.py. Several threads may call it at once.
 
-    def __init__(self, model: str | os.PathLike) -> None:
+    It runs on the GPU numbered `gpu` if ONNX Runtime can, or else on `threads` CPU cores: 0 is all of them.
+    """
+
+    def __init__(self, model: str | os.PathLike, threads: int = 0, gpu: int | None = 0) -> None:
         # Imported late, to spare scoring and the training readers its start-up time.
         import onnxruntime
         from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidProtobuf
@@ -37,8 +44,15 @@ class OnnxNetwork(Network):
         if not path.is_file():
             raise InputError(f"{model}: neither an ONNX file nor a shipped model ({', '.join(SHIPPED_MODELS)})")
         onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.enable_mem_pattern = False  # it keeps a plan for each size of input, and close-ups come in many
+        providers: list = ["CPUExecutionProvider"]
+        if gpu is not None and GPU_PROVIDER in onnxruntime.get_available_providers():
+            # By default, each new size of input would start with a trial of every algorithm.
+            providers.insert(0, (GPU_PROVIDER, {"device_id": gpu, "cudnn_conv_algo_search": "HEURISTIC"}))
         try:
-            self._session = onnxruntime.InferenceSession(str(path), providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(str(path), options, providers)
         except (Fail, InvalidArgument, InvalidProtobuf) as error:
             raise InputError(f"{path}: cannot be read as an ONNX model ({error})") from error
         metadata = self._session.get_modelmeta().custom_metadata_map

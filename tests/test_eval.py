@@ -36,7 +36,7 @@ def test_results_pictures_submission_and_score(three_scenes, tmp_path):
 def test_sub_folders_dotted_names_and_images_with_no_text(tmp_path):
     (tmp_path / "in/sub").mkdir(parents=True)
     Image.new("RGB", (90, 70), "white").save(tmp_path / "in/sub/wall.v2.PNG")
-    cli.run(["detect", str(tmp_path / "in"), "--output_dir", str(tmp_path / "out"), "--no_write_images"])
+    cli.run(["detect", "--no_write_images", str(tmp_path / "in"), "--output_dir", str(tmp_path / "out")])
     assert written(tmp_path / "out") == {"sub/wall.v2.txt"}
     assert (tmp_path / "out/sub/wall.v2.txt").read_text() == ""
 

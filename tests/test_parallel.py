@@ -1,0 +1,44 @@
+import threading
+
+import pytest
+from PIL import Image
+
+from east import parallel
+from east.parallel import Plan, side_by_side
+
+
+@pytest.mark.parametrize(
+    "cores, sides, expected",
+    [
+        (2, [9] * 5, (2, 1)),
+        (2, [9], (1, 2)),
+        (16, [9] * 5, (4, 13)),
+        (16, [9, 9, 9, 3500], (2, 15)),
+        (2, [9, 9, 6000], (1, 2)),
+    ],
+)
+def test_large_images_take_turns_and_spare_cores_go_to_the_network(tmp_path, monkeypatch, cores, sides, expected):
+    monkeypatch.setattr(parallel.cv2, "getNumberOfCPUs", lambda: cores)
+    paths = [tmp_path / f"{number}.png" for number in range(len(sides))]
+    for path, side in zip(paths, sides):
+        Image.new("1", (side, side)).save(path)
+    assert Plan.for_images(paths) == expected
+
+
+def test_work_overlaps_and_results_keep_their_order():
+    second_is_done = threading.Event()
+
+    def work(number):
+        assert number or second_is_done.wait(60)
+        second_is_done.set()
+        return number
+
+    assert [job.result() for job in side_by_side(work, range(20), workers=2)] == list(range(20))
+
+
+def test_stopping_early_leaves_the_rest_undone():
+    done = []
+    jobs = side_by_side(done.append, range(1000), workers=2)
+    next(jobs).result()
+    jobs.close()
+    assert 0 < len(done) <= 5

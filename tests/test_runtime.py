@@ -1,0 +1,72 @@
+"""How models run on ONNX Runtime."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import onnxruntime
+import pytest
+from helpers import ROOT
+from onnx import TensorProto, helper, numpy_helper
+
+from east.network import GPU_PROVIDER
+from eval import load_network
+from model import RGB_MEANS
+from training.onnx_stem import widen_stem
+
+
+@pytest.mark.parametrize("first", ["east", "training.quantisation"])
+def test_onnx_runtime_keeps_no_identifier_and_queues_no_report(tmp_path, first):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
+    command = [sys.executable, "-c", f"import {first}, east, sys; east.Detector()('demo_images/shop_fronts.jpg')"]
+    subprocess.run(command, cwd=ROOT, env={**environment, "HOME": str(tmp_path)}, check=True)
+    assert not [path for path in tmp_path.rglob("*") if "onnx" in str(path.relative_to(tmp_path)).lower()]
+
+
+@pytest.mark.parametrize(
+    "has_gpu, gpus, device", [(True, "0", 0), (True, "2,3", 2), (True, "", None), (False, "0", None)]
+)
+def test_a_gpu_is_asked_for_where_there_is_one(monkeypatch, has_gpu, gpus, device):
+    asked, session = [], onnxruntime.InferenceSession
+
+    def on_the_cpu(path, options, providers):
+        asked.extend(providers)
+        return session(path, options, providers[-1:])
+
+    available = ["AzureExecutionProvider", "CPUExecutionProvider"] + [GPU_PROVIDER] * has_gpu
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: available)
+    monkeypatch.setattr(onnxruntime, "InferenceSession", on_the_cpu)
+    load_network("accurate", gpus)
+    assert asked[-1] == "CPUExecutionProvider"
+    assert [(name, options["device_id"]) for name, options in asked[:-1]] == [(GPU_PROVIDER, device)] * (
+        device is not None
+    )
+
+
+@pytest.mark.parametrize("side, stride", [(7, 2), (5, 2), (3, 2), (3, 1)])
+def test_the_wide_stem_gives_the_same_features(side, stride):
+    rng = np.random.default_rng(side)
+    constants = {"means": np.array(RGB_MEANS), "kernel": rng.normal(0, 0.01, (8, 3, side, side))}
+    graph = helper.make_graph(
+        [
+            helper.make_node("Cast", ["images"], ["floats"], to=TensorProto.FLOAT),
+            helper.make_node("Sub", ["floats", "means"], ["centred"]),
+            helper.make_node("Transpose", ["centred"], ["planes"], perm=[0, 3, 1, 2]),
+            helper.make_node("Conv", ["planes", "kernel"], ["features"], strides=[stride] * 2, pads=[side // 2] * 4),
+        ],
+        "stem",
+        [helper.make_tensor_value_info("images", TensorProto.UINT8, [1, None, None, 3])],
+        [helper.make_tensor_value_info("features", TensorProto.FLOAT, None)],
+        [numpy_helper.from_array(value.astype(np.float32), name) for name, value in constants.items()],
+    )
+    feed = {"images": rng.integers(256, size=(1, 64, 96, 3), dtype=np.uint8)}
+
+    def features():
+        exported = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
+        return onnxruntime.InferenceSession(exported.SerializeToString()).run(None, feed)[0]
+
+    before = features()
+    widen_stem(graph)
+    assert graph.node[-1].input[0].startswith("stem/")
+    np.testing.assert_allclose(features(), before, atol=1e-4)
