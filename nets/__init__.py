@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import Callable, NamedTuple
 
-from nets import pvanet, resnet_v1, vgg
+from nets import pvanet, resnet_v1, resnet_v1_18, vgg
 from nets.tf import tf
 
 
@@ -22,6 +22,9 @@ _RESNET_50 = ("conv1", "block1", "timm/resnet50.tv_in1k", resnet_v1.from_torch)
 BACKBONES = {
     "resnet_v1_50": Backbone(resnet_v1.resnet_v1_50, *_RESNET_50),
     "resnet_v1_50_deep_taps": Backbone(resnet_v1.resnet_v1_50_deep_taps, *_RESNET_50),
+    "resnet_v1_18_thin": Backbone(
+        resnet_v1_18.resnet_v1_18_thin, "conv1", "block1", "timm/resnet18.tv_in1k", resnet_v1_18.from_torch
+    ),
     "vgg16": Backbone(vgg.vgg16, "conv1", "conv2", "timm/vgg16.tv_in1k", vgg.from_torch),
     "pvanet": Backbone(pvanet.pvanet, "conv1", "conv2"),
     "pvanet2x": Backbone(partial(pvanet.pvanet, widen=2), "conv1", "conv2"),

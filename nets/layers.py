@@ -96,6 +96,13 @@ def from_torch_kernel(kernel: np.ndarray) -> np.ndarray:
     return kernel / IMAGENET_DEVIATIONS[:, None] if kernel.shape[2] == 3 else kernel
 
 
+def from_torch_conv_bn(theirs: dict[str, np.ndarray], conv: str, norm: str) -> dict[str, np.ndarray]:
+    """The variables of one `conv_bn`, from torchvision's layers of these names."""
+    names = {"gamma": "weight", "beta": "bias", "moving_mean": "running_mean", "moving_variance": "running_var"}
+    statistics = {f"BatchNorm/{ours}": theirs[f"{norm}.{name}"] for ours, name in names.items()}
+    return {"weights": from_torch_kernel(theirs[f"{conv}.weight"]), **statistics}
+
+
 def upsample(inputs: tf.Tensor) -> tf.Tensor:
     """Twice the height and width, with TensorFlow 1's bilinear sampling."""
     return tf.cast(tf.image.resize_bilinear(inputs, 2 * tf.shape(inputs)[1:3]), inputs.dtype)

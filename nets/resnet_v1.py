@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from nets.layers import conv_bn, from_torch_kernel
+from nets.layers import conv_bn, from_torch_conv_bn
 from nets.tf import slim, tf
 
 # Bottleneck width, units and stride of each block.
 BLOCKS = ((64, 3, 2), (128, 4, 2), (256, 6, 2), (512, 3, 1))
-BATCH_NORM_NAMES = {"gamma": "weight", "beta": "bias", "moving_mean": "running_mean", "moving_variance": "running_var"}
 
 
 def resnet_v1_50(images: tf.Tensor) -> list[tf.Tensor]:
@@ -64,9 +63,8 @@ def from_torch(torch_weights: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
                 theirs = f"layer{block}.{unit}"
                 layers[f"block{block}/unit_{unit + 1}/bottleneck_v1/conv{n}"] = (f"{theirs}.conv{n}", f"{theirs}.bn{n}")
 
-    weights = {}
-    for scope, (conv, norm) in layers.items():
-        weights[f"resnet_v1_50/{scope}/weights"] = from_torch_kernel(torch_weights[f"{conv}.weight"])
-        for ours, theirs in BATCH_NORM_NAMES.items():
-            weights[f"resnet_v1_50/{scope}/BatchNorm/{ours}"] = torch_weights[f"{norm}.{theirs}"]
-    return weights
+    return {
+        f"resnet_v1_50/{scope}/{name}": value
+        for scope, (conv, norm) in layers.items()
+        for name, value in from_torch_conv_bn(torch_weights, conv, norm).items()
+    }

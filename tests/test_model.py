@@ -5,6 +5,7 @@ import model
 from east import InputError
 from east.spec import ModelSpec
 from eval import load_network
+from nets import resnet_v1_18
 from nets.tf import tf
 from training import pretrained
 from training.checkpoints import AVERAGE_SUFFIX, Checkpoint
@@ -76,13 +77,44 @@ def test_a_slim_checkpoint_gives_the_backbone(variables, tmp_path, version):
         pretrained.starting_weights(Settings(pretrained_model_path=path), variables)
 
 
-def test_imagenet_weights_fill_the_backbone(variables):
+@pytest.mark.parametrize("name", ["resnet_v1_50", "resnet_v1_18_thin"])
+def test_imagenet_weights_fill_the_backbone(name):
+    with tf.Graph().as_default():
+        model.build(tf.placeholder(tf.float32, [1, 64, 64, 3]), ModelSpec(backbone=name))
+        variables = tf.global_variables()
     try:
-        weights = pretrained.starting_weights(Settings(), variables)
+        weights = pretrained.starting_weights(Settings(backbone=name), variables)
     except InputError as error:
         pytest.skip(str(error))
-    backbone = {v.op.name: tuple(v.shape.as_list()) for v in variables if v.op.name.startswith("resnet_v1_50")}
-    assert {name: value.shape for name, value in weights.items()} == backbone
+    backbone = {v.op.name: tuple(v.shape.as_list()) for v in variables if v.op.name.startswith(name)}
+    assert {ours: value.shape for ours, value in weights.items()} == backbone
+
+
+def test_thinning_keeps_the_live_channels_and_their_connections():
+    """Their weights hold their channels' numbers, and only the odd channels are live."""
+    theirs = {}
+    layers = [("conv1", "bn1", 3, 64)]
+    for block, width in enumerate((64, 128, 256, 512), 1):
+        layers.append((f"layer{block}.0.downsample.0", f"layer{block}.0.downsample.1", width, width))
+        layers += [(f"layer{block}.{u}.conv{n}", f"layer{block}.{u}.bn{n}", width, width) for u in "01" for n in "12"]
+    rng = np.random.RandomState(0)
+    for conv, norm, inputs, outputs in layers:
+        theirs[f"{conv}.weight"] = np.tile(np.arange(inputs, dtype=float), (outputs, 1))[..., None, None]
+        theirs[f"{norm}.weight"] = np.arange(outputs) % 2 * rng.uniform(1, 2, outputs)
+        theirs.update({f"{norm}.{name}": np.arange(outputs) for name in ("bias", "running_mean", "running_var")})
+    ours = {name.partition("/")[2]: value for name, value in resnet_v1_18.from_torch(theirs).items()}
+
+    def writes(layer):
+        return ours[f"{layer}/BatchNorm/beta"].tolist()
+
+    def reads(layer):
+        return ours[f"{layer}/weights"][0, 0, :, 0].tolist()
+
+    assert sorted(writes("conv1")) == list(range(1, 64, 2))
+    assert writes("conv1") == reads("block1/unit_1/conv1") == writes("block1/unit_2/conv2")
+    assert writes("conv1") == reads("block2/unit_1/shortcut") == reads("block2/unit_1/conv1")
+    assert writes("block2/unit_1/shortcut") == writes("block2/unit_1/conv2") == reads("block2/unit_2/conv1")
+    assert writes("block3/unit_2/conv1") == reads("block3/unit_2/conv2") != writes("block3/unit_2/conv2")
 
 
 def test_paths_that_are_no_checkpoint_are_named(tmp_path):
