@@ -1,11 +1,17 @@
 """What earlier releases wrote still opens, whole."""
 
 import json
+import subprocess
 
+import pytest
+from helpers import ROOT
 from tiny_runs import saved, train
 
+from east import Detector
+from east.dataset import load_samples
 from east.spec import ModelSpec
 from training.settings import Settings
+from training.validation import validate
 
 FORMAT_1 = (
     '{"format": 1, "backbone": "resnet_v1_50", "geometry": "RBOX", "text_scale": 256, "max_side": 2400, '
@@ -17,6 +23,16 @@ def test_a_format_1_record_means_argmans_graph_and_decoding():
     spec = ModelSpec.from_json(FORMAT_1, "old")
     assert (spec.merge_width, spec.context, spec.scales, spec.decoder) == (32, "none", "1", "locality")
     assert {**json.loads(FORMAT_1), "format": 2}.items() <= json.loads(spec.to_json()).items()
+
+
+def test_the_model_that_0_1_shipped_still_detects(tmp_path):
+    shown = subprocess.run(["git", "show", "f9b2aa9:east/models/accurate.onnx"], cwd=ROOT, capture_output=True)
+    if shown.returncode:
+        pytest.skip("needs the project's git history")
+    (tmp_path / "old.onnx").write_bytes(shown.stdout)
+    detector = Detector(tmp_path / "old.onnx")
+    assert (detector.spec.scales, detector.spec.decoder, detector.spec.score_threshold) == ("1", "locality", 0.9)
+    assert validate(detector, load_samples(ROOT / "demo_images")).f1 > 0.9
 
 
 def test_settings_that_0_1_did_not_have_default_to_what_it_did(tmp_path):
