@@ -13,6 +13,7 @@ import math
 
 import cv2
 import numpy as np
+import shapely
 
 STRIDE = 4
 SHRINK_RATIO = 0.3
@@ -77,6 +78,21 @@ def shrink(quads: np.ndarray, ratio: float = SHRINK_RATIO) -> np.ndarray:
         edges = np.where(across, quads[..., [1, 0, 3, 2], :], quads[..., ::-1, :]) - quads
         quads = quads + moves * edges / np.maximum(np.linalg.norm(edges, axis=-1, keepdims=True), 1e-9)
     return quads
+
+
+def trim(quads: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    """Slide the sides of (n, 4, 2) quads inward, until they touch the part that a picture of `extent` (x, y) shows."""
+    trimmed = quads.astype(float)
+    for index in np.flatnonzero(((quads < 0) | (quads > extent)).any(axis=(1, 2)) & (signed_area(quads) >= 1)):
+        quad = quads[index]
+        shown = shapely.intersection(shapely.MultiPoint(quad).convex_hull, shapely.box(0, 0, *extent))
+        if shown.area:
+            # As shares of the way along and across the box, from its centre.
+            axes = (UNIT_SQUARE - 0.5).T @ quad
+            shares = (shapely.get_coordinates(shown) - quad.mean(axis=0)) @ np.linalg.inv(axes)
+            corners = np.where(UNIT_SQUARE, shares.max(axis=0), shares.min(axis=0)).clip(-0.5, 0.5) + 0.5
+            trimmed[index] = np.where(UNIT_SQUARE, corners[:, None], 1 - corners[:, None]).prod(axis=2) @ quad
+    return trimmed
 
 
 def cells_inside(quad: np.ndarray, shape: tuple[int, ...], stride: int = STRIDE) -> tuple[np.ndarray, np.ndarray]:

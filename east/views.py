@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from east.decoding import Detections, confidences, decode
+from east.geometry import trim
 from east.network import Network
 from east.spec import AUTOMATIC, ModelSpec
 
@@ -37,7 +38,7 @@ class View:
         pixels = resize_for_network(image[low[1] : high[1], low[0] : high[0]], scale, max_stretch)
         self.scale = scale
         self._spec = replace(spec, min_confidence=0)  # that is for all the views together to judge
-        self._origin, self._stretch = low, pixels.shape[1::-1] / (high - low)
+        self._extent, self._origin, self._stretch = extent, low, pixels.shape[1::-1] / (high - low)
         self._low = np.where(low > 0, low + BORDER / scale, -np.inf)
         self._high = np.where(high < extent, high - BORDER / scale, np.inf)
         below, beside = np.negative(pixels.shape[:2]) % SIDE_MULTIPLE
@@ -47,8 +48,9 @@ class View:
     def detect(self, score_threshold: float) -> Detections:
         found = decode(self._score, self._geometry, replace(self._spec, score_threshold=score_threshold))
         quads = found.quads / self._stretch + self._origin
-        whole = self.shows(quads)
-        return Detections(quads[whole], found.scores[whole])
+        # A network guesses how a word goes on past the picture's edge, and labels stop there.
+        quads = trim(quads[self.shows(quads)], self._extent)
+        return Detections(quads, self.confidences(quads))
 
     def shows(self, quads: np.ndarray) -> np.ndarray:
         """Which of the (n, 4, 2) quads the window does not cut."""

@@ -12,7 +12,7 @@ except ImportError as error:
 __all__ = ["mean_scores", "merge_by_position", "merge_quadrangle_n9"]
 
 AGREEMENT = 0.7
-FOCUS = 8
+FOCUS = 16
 
 
 def merge_quadrangle_n9(polys: np.ndarray, thres: float = 0.3) -> np.ndarray:

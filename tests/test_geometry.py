@@ -5,7 +5,7 @@ import pytest
 import shapely
 from helpers import rectangle, vertex_error
 
-from east.geometry import cells_inside, clockwise, decode_rbox, encode_rbox, shrink, signed_area
+from east.geometry import cells_inside, clockwise, decode_rbox, encode_rbox, shrink, signed_area, trim
 
 
 def random_quad(seed):
@@ -52,3 +52,21 @@ def test_rbox_of_a_skewed_quad_is_its_least_rectangle(seed):
     box = decode_rbox(encode_rbox(quad, pixel), pixel)[0]
     assert signed_area(box) == pytest.approx(shapely.Polygon(quad).minimum_rotated_rectangle.area, rel=1e-4)
     assert shapely.Polygon(box).buffer(1e-6).contains(shapely.Polygon(quad))
+
+
+def test_a_box_is_trimmed_to_the_picture():
+    quads = np.array([rectangle(90, 5, 60, 20), rectangle(50, 30, 40, 10, 20), rectangle(-50, 30, 40, 10)])
+    trimmed = trim(quads, np.array([100, 60]))
+    assert vertex_error(trimmed[0], rectangle(80, 7.5, 40, 15)) < 1e-9
+    np.testing.assert_array_equal(trimmed[1:], quads[1:])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_trimming_keeps_the_angle_and_all_that_is_shown(seed):
+    rng = np.random.RandomState(seed)
+    quad = rectangle(*rng.uniform(0, 100, 2), rng.uniform(100, 200), rng.uniform(10, 60), rng.uniform(-45, 45))
+    (trimmed,) = trim(quad[None], np.array([100, 100]))
+    before, after, picture = shapely.Polygon(quad), shapely.Polygon(trimmed), shapely.box(0, 0, 100, 100)
+    assert (after & picture).area == pytest.approx((before & picture).area) and before.buffer(1e-6).contains(after)
+    assert np.angle((trimmed[1] - trimmed[0]) @ (1, 1j)) == pytest.approx(np.angle((quad[1] - quad[0]) @ (1, 1j)))
+    assert all(shapely.LineString(trimmed[[i, i - 1]]).distance(picture) < 1e-6 for i in range(4))
