@@ -8,11 +8,12 @@ import numpy as np
 import shapely
 
 from east.decoding import Detections
-from east.geometry import edge_lengths
+from east.geometry import edge_lengths, levelling, tilts
 from east.views import View
 
 # How well a view reads text of each height, in its own pixels.
 HEIGHTS, SKILL = (12, 24, 80, 160), (0.01, 1, 1, 0.01)
+TILTS, TILTED_SKILL = (10, 35), (1, 0.2)  # and at each tilt, in degrees
 SAME_WORD_IOU = 0.6
 MAX_COVERED = 0.4
 
@@ -29,6 +30,7 @@ def fuse(views: Sequence[View]) -> Detections:
     for number, view in enumerate(views):
         shown = np.flatnonzero(view.shows(quads))
         skill = np.interp(heights[shown] * view.scale, HEIGHTS, SKILL)
+        skill *= np.interp(np.abs(np.degrees(tilts(quads[shown] @ levelling(view.tilt)))), TILTS, TILTED_SKILL)
         votes[shown] += skill * view.confidences(quads[shown])
         total_skill[shown] += skill
         best_skill[shown] = np.maximum(best_skill[shown], skill)

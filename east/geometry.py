@@ -34,6 +34,17 @@ def edge_lengths(quads: np.ndarray) -> np.ndarray:
     return np.linalg.norm(quads[..., _NEXT, :] - quads, axis=-1)
 
 
+def tilts(quads: np.ndarray) -> np.ndarray:
+    """How far each (..., 4, 2) quad's longer sides are from level or upright: radians within ±π/4, anticlockwise."""
+    edges = (quads[..., _NEXT, :] - quads) @ np.array([1, -1j])
+    return np.angle((edges**4).sum(axis=-1)) / 4
+
+
+def levelling(tilt: float) -> np.ndarray:
+    """`points @ levelling(tilt)` turns them about the origin, so that what had this tilt lies level."""
+    return np.array([[math.cos(tilt), math.sin(tilt)], [-math.sin(tilt), math.cos(tilt)]])
+
+
 def is_twisted(quad: np.ndarray) -> bool:
     """Whether two edges cross. A bow tie turns each way twice."""
     edges = quad[_NEXT] - quad

@@ -9,7 +9,7 @@ from typing import Callable
 import cv2
 import numpy as np
 
-from east.geometry import edge_lengths
+from east.geometry import edge_lengths, levelling
 from east.network import Network
 from east.spec import AUTOMATIC, ModelSpec
 from east.views import SIDE_MULTIPLE, View
@@ -23,6 +23,7 @@ LEAST_DISTANT_SIDE = 160
 FAINT_SCORE = 0.3  # enough to earn a closer look
 SMALL_HEIGHT, CLOSE_HEIGHT = 40, 32  # text lower than the first is looked at again, and enlarged to the second
 ZOOM_RANGE = (1.5, 3)  # of a close-up, over the main view
+MIN_TILT = math.radians(15)  # steeper text is looked at again too, turned level
 CONTEXT = 28  # main-view pixels round the text in a close-up
 MAX_CLOSE_UP_PIXELS = 9e6  # which bounds the network's memory
 CLOSE_UP_BUDGET = 2.5  # the pixels of all close-ups, over those of the main view
@@ -44,7 +45,7 @@ def are_scales(text: str) -> bool:
 
 
 def _automatic_views(look: Callable[..., View], height: int, width: int) -> list[View]:
-    """The whole image, then from further off for large words, then close-ups wherever the text is small."""
+    """The whole image, then from further off for large words, then close-ups of small or tilted text."""
     views = [look(min(1, (FULL_SIZE_PIXELS / (height * width)) ** (1 / 3)))]
     while (
         max(height, width) * views[-1].scale / STEP_BACK >= LEAST_DISTANT_SIDE
@@ -54,26 +55,37 @@ def _automatic_views(look: Callable[..., View], height: int, width: int) -> list
     return views + [look(*close_up) for close_up in _close_ups(views[0], np.array([width, height]))]
 
 
-def _close_ups(main: View, extent: np.ndarray) -> list[tuple[float, np.ndarray]]:
-    """A scale and a window for each patch of small text."""
+def _close_ups(main: View, extent: np.ndarray) -> list[tuple[float, np.ndarray, float]]:
+    """A scale, a window and a tilt for each patch of small or tilted text."""
     quads = main.detect(FAINT_SCORE).quads
     heights = edge_lengths(quads).min(axis=1) * main.scale
-    quads, heights = quads[heights < SMALL_HEIGHT], heights[heights < SMALL_HEIGHT]
+    grain = main.grain(quads)
+    is_hard = (heights < SMALL_HEIGHT) | (np.abs(np.angle(grain)) / 4 > MIN_TILT)
+    quads, heights, grain = quads[is_hard], heights[is_hard], grain[is_hard]
     if not len(quads):
         return []
-    margin = CONTEXT / main.scale
-    patches = _patches(np.hstack([quads.min(axis=1) - margin, quads.max(axis=1) + margin]), extent, margin / 4)
+    margin, centres = CONTEXT / main.scale, np.clip(quads.mean(axis=1), 0, extent)
+    wishes = []
+    for patch in _patches(np.hstack([quads.min(axis=1) - margin, quads.max(axis=1) + margin]), extent, margin / 4):
+        inside = ((patch[:2] <= centres) & (centres <= patch[2:])).all(axis=1)
+        if inside.any():
+            height, tilt = np.median(heights[inside]), float(np.angle(grain[inside].sum())) / 4
+            tilt *= abs(tilt) > MIN_TILT
+            zoom = np.clip(CLOSE_HEIGHT / max(height, 1), *ZOOM_RANGE) if height < SMALL_HEIGHT else 1
+            if tilt:
+                level, room = (quads[inside] @ levelling(tilt)).reshape(-1, 2), margin + height / main.scale / 2
+                patch = np.concatenate([level.min(axis=0) - room, level.max(axis=0) + room])
+            wishes.append((min(main.scale * zoom, MAX_SCALE), patch, tilt))
 
-    centres = np.clip(quads.mean(axis=1), 0, extent)
-    members = (((patch[:2] <= centres) & (centres <= patch[2:])).all(axis=1) for patch in patches)
-    typical = np.array([np.median(heights[inside]) if inside.any() else SMALL_HEIGHT for inside in members])
-    scales = np.minimum(main.scale * np.clip(CLOSE_HEIGHT / np.maximum(typical, 1), *ZOOM_RANGE), MAX_SCALE)
-    areas = (patches[:, 2:] - patches[:, :2]).prod(axis=1)
-    scales = np.minimum(scales, np.sqrt(MAX_CLOSE_UP_PIXELS / areas))
-    pixels = (scales**2 * areas).sum()
+    areas = np.array([(patch[2:] - patch[:2]).prod() for _, patch, _ in wishes])
+    scales = np.minimum([scale for scale, _, _ in wishes], np.sqrt(MAX_CLOSE_UP_PIXELS / areas))
     budget = CLOSE_UP_BUDGET * max(extent.prod() * main.scale**2, FULL_SIZE_PIXELS / 4)
-    scales *= min(1, math.sqrt(budget / max(pixels, 1)))
-    return [(scale, _fit(patch, scale, extent)) for scale, patch in zip(scales, patches) if scale > 1.1 * main.scale]
+    scales *= min(1, math.sqrt(budget / max((scales**2 * areas).sum(), 1)))
+    return [
+        (scale, patch if tilt else _fit(patch, scale, extent), tilt)
+        for scale, (_, patch, tilt) in zip(scales, wishes)
+        if scale > (0.7 if tilt else 1.1) * main.scale
+    ]
 
 
 def _patches(bounds: np.ndarray, extent: np.ndarray, step: float) -> np.ndarray:

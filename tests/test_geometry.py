@@ -5,7 +5,7 @@ import pytest
 import shapely
 from helpers import rectangle, vertex_error
 
-from east.geometry import cells_inside, clockwise, decode_rbox, encode_rbox, shrink, signed_area, trim
+from east.geometry import cells_inside, clockwise, decode_rbox, encode_rbox, levelling, shrink, signed_area, tilts, trim
 
 
 def random_quad(seed):
@@ -70,3 +70,10 @@ def test_trimming_keeps_the_angle_and_all_that_is_shown(seed):
     assert (after & picture).area == pytest.approx((before & picture).area) and before.buffer(1e-6).contains(after)
     assert np.angle((trimmed[1] - trimmed[0]) @ (1, 1j)) == pytest.approx(np.angle((quad[1] - quad[0]) @ (1, 1j)))
     assert all(shapely.LineString(trimmed[[i, i - 1]]).distance(picture) < 1e-6 for i in range(4))
+
+
+@pytest.mark.parametrize("degrees, tilt", [(0, 0), (30, 30), (-44, -44), (70, -20)])
+def test_levelling_undoes_a_tilt(degrees, tilt):
+    quad = rectangle(50, 90, 80, 20, degrees)
+    assert np.degrees(tilts(quad)) == pytest.approx(tilt)
+    assert sorted(np.ptp(quad @ levelling(tilts(quad)), axis=0)) == pytest.approx([20, 80])

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import shapely
 from helpers import rectangle, vertex_error
 
 from east import Detector, InputError
@@ -54,10 +55,24 @@ def test_close_ups_neither_repeat_nor_cut_words(seed):
     assert max(min(vertex_error(box, quad) for box in found) for quad in quads) < 3
 
 
-@pytest.mark.parametrize("size", [(1, 1), (3, 5000), (3024, 4032)])
-def test_the_work_is_bounded(size):
+@pytest.mark.parametrize("degrees", [-70, -44, -20, 25, 45, 60])
+@pytest.mark.parametrize("height", [20, 50])
+def test_tilted_words_are_read_level(degrees, height):
+    class BlindToAngles(ReadsRectangles):
+        def __call__(self, image):
+            score, geometry = super().__call__(image)
+            return score, geometry * (1, 1, 1, 1, 0)
+
+    quad = rectangle(300, 250, 4 * height, height, degrees)
+    found = Detector(BlindToAngles())(picture((512, 640), quad))
+    (box,), word = shapely.polygons(found.quads), shapely.Polygon(quad)
+    assert (box & word).area > 0.8 * (box | word).area
+
+
+@pytest.mark.parametrize("size, tilt", [((1, 1), 0), ((3, 5000), 0), ((3024, 4032), 0), ((200, 40000), 40)])
+def test_the_work_is_bounded(size, tilt):
     network = ReadsRectangles()
-    words = [rectangle(x, y, 90, 24) for x in range(60, size[1], 1000) for y in range(30, size[0], 40)]
+    words = [rectangle(x, y, 90, 24, tilt) for x in range(60, size[1], 1000) for y in range(30, size[0], 40)]
     Detector(network)(picture(size, *words, rectangle(-9, -9, 1, 1)))
     assert all(height % 32 == width % 32 == 0 for height, width in network.sizes)
     assert sum(height * width for height, width in network.sizes) < 15e6
