@@ -12,7 +12,7 @@ BIN := $(VENV)/bin
 REPRODUCE_PYTHON := $(if $(filter command line,$(origin PYTHON)),$(PYTHON),python3)
 REPRODUCE_VENV := $(if $(filter command line,$(origin VENV)),$(VENV),.venv-tf2)
 
-.PHONY: demo test lint reproduce setup
+.PHONY: demo test lint reproduce benchmark setup
 
 demo: setup
 	$(BIN)/python eval.py --test_data_path=demo_images --output_dir=output/demo
@@ -25,6 +25,16 @@ reproduce:
 	@test -n "$(DATA)" || { echo "usage: make reproduce DATA=FOLDER_OF_THE_ICDAR_2015_DOWNLOAD" >&2; exit 2; }
 	$(MAKE) setup PYTHON=$(REPRODUCE_PYTHON) VENV=$(REPRODUCE_VENV)
 	$(REPRODUCE_VENV)/bin/python -m training.reproduce "$(DATA)" $(FLAGS)
+
+# Needs Python 3.7, for the baseline, as well as a current python3.
+benchmark:
+	@test -n "$(DATA)" || { echo "usage: make benchmark DATA=FOLDER_OF_ICDAR_2015" >&2; exit 2; }
+	$(MAKE) setup VENV=.venv-tf1
+	$(MAKE) setup VENV=.venv-tf2 PYTHON=python3
+	python3 -m venv .venv-rivals
+	.venv-rivals/bin/python -m pip install --quiet -r benchmarks/requirements.txt
+	.venv-tf2/bin/python -m benchmarks.speed "$(DATA)" $(FLAGS) \
+		--tf1_python=.venv-tf1/bin/python --rivals_python=.venv-rivals/bin/python
 
 lint: setup
 	$(BIN)/python -m pip install --quiet ruff mypy

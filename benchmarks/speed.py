@@ -1,63 +1,121 @@
-"""Time the shipped model beside the same network on TensorFlow: `python -m benchmarks.speed`."""
+"""Every speed figure in the docs: `make benchmark DATA=FOLDER`, with nothing else running. Linux only."""
 
 from __future__ import annotations
 
+import argparse
+import json
 import platform
-import statistics
+import subprocess
+import sys
+import tempfile
 import time
+from itertools import cycle
 from pathlib import Path
-from typing import Callable
+from typing import Any, Sequence
 
-import onnxruntime
+import cv2
+import numpy as np
 
+from benchmarks import nms
+from benchmarks.detection import run_whole_process, stage_seconds
+from data_util import BatchMaker
 from east import Detector
-from east.images import read_image
-from east.spec import ModelSpec
-from east.views import resize_for_network
-from nets.tf import tf
-from training.devices import choose_devices
-from training.inference import TensorFlowNetwork, freeze
+from east.dataset import load_samples
+from east.errors import run_command
+from east.images import find_images
+from east.network import SHIPPED_MODELS
+from east.results import score_results
+from training.settings import Settings
 
-IMAGE = Path(__file__).resolve().parent.parent / "demo_images" / "shop_fronts.jpg"
-ROUNDS, CALLS_PER_ROUND = 5, 5
-
-
-def frozen_tensorflow(spec: ModelSpec) -> Callable:
-    """The network at its best on TensorFlow: weights constant, batch norm folded. Their values do not affect speed."""
-    with tf.Graph().as_default() as graph:
-        network = TensorFlowNetwork(tf.Session(graph=graph), spec)
-        network.session.run(tf.global_variables_initializer())
-    with tf.Graph().as_default() as frozen:
-        tf.import_graph_def(freeze(network.session, network.maps), name="")
-    session = tf.Session(graph=frozen)
-    return lambda image: session.run(["score:0", "geometry:0"], {"images:0": image[None]})
+SAMPLE_IMAGES, BATCHES = 50, 60
 
 
 def main() -> None:
-    choose_devices("")
-    detector = Detector()
-    image = resize_for_network(read_image(IMAGE))
-    baseline = frozen_tensorflow(detector.network.spec)
-    contenders: dict[str, Callable[[], object]] = {
-        f"network, TensorFlow {tf.__version__}, float32": lambda: baseline(image),
-        f"network, ONNX Runtime {onnxruntime.__version__}, int8": lambda: detector.network(image),
-        "`Detector`, int8, from JPEG file to boxes": lambda: detector(IMAGE),
-    }
-    seconds: dict[str, list[float]] = {name: [] for name in contenders}
-    for _ in range(ROUNDS):  # taking turns spreads any drift in the machine's speed evenly
-        for name, call in contenders.items():
-            call()
-            for _ in range(CALLS_PER_ROUND):
-                start = time.perf_counter()
-                call()
-                seconds[name].append(time.perf_counter() - start)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="ICDAR 2015, as train_images, train_gt, test_images and test_gt")
+    parser.add_argument("--tf1_python", required=True, help="a Python with TensorFlow 1.15")
+    parser.add_argument("--rivals_python", required=True, help="a Python with benchmarks/requirements.txt")
+    parser.add_argument("--many", type=int, default=5000, help="images in the test of memory's growth; 0 skips it")
+    flags = parser.parse_args()
+    images = find_images(flags.data / "test_images")
+    sample = images[:: max(1, len(images) // SAMPLE_IMAGES)]
+    candidates = nms.real_candidates(sample)
 
-    medians = [statistics.median(times) for times in seconds.values()]
-    print(f"Python {platform.python_version()}, CPU, {image.shape[1]}x{image.shape[0]}\n")
-    print("| what | median ms | speed |\n|---|---|---|")
-    for name, median in zip(contenders, medians):
-        print(f"| {name} | {1000 * median:.0f} | {medians[0] / median:.1f}x |")
+    with tempfile.TemporaryDirectory() as scratch:
+        np.savez(f"{scratch}/candidates.npz", *candidates)
+        script = Path(__file__).with_name("rivals.py")  # by path, so that our lanms does not hide theirs
+        rivals = _ask(flags.rivals_python, script, f"{scratch}/candidates.npz", *sample)
+    old, new = (_ask(python, "-m", "benchmarks.on_tensorflow") for python in (flags.tf1_python, sys.executable))
+
+    print(f"Python {platform.python_version()}, {cv2.getNumberOfCPUs()} cores")
+    _head("detector", "ms an image", "speed", "F", "first result, s", "peak MB")
+    for name, seconds in ((f"argman's network alone, {old['name']}", old["network"]), rivals["detector"]):
+        _row(name, f"{1000 * seconds:.0f}", f"{old['network'] / seconds:.1f}x", "", "", "")
+    _whole_processes(flags.data, images, flags.many, baseline=old["network"])
+
+    stages = {model: stage_seconds(Detector(model), sample) for model in SHIPPED_MODELS}
+    _head("one image at a time", "ms", *stages["accurate"])
+    for model, parts in stages.items():
+        total = sum(parts.values())
+        _row(f"`{model}`", f"{1000 * total:.0f}", *(f"{part / total:.0%}" for part in parts.values()))
+
+    merges = {**nms.seconds_on(candidates), **dict([rivals["nms"]])}
+    _head(f"NMS, {np.mean([len(rows) for rows in candidates]):.0f} candidates an image", "ms", "over ours")
+    for name, seconds in merges.items():
+        _row(name, f"{1000 * seconds:.3f}", f"{seconds / merges[nms.OURS]:.1f}x")
+
+    _head("decoder", *(f"{words:,} words, ms" for words in nms.WORD_COUNTS), "growth")
+    for decoder, (few, many) in nms.growth().items():
+        _row(f"`{decoder}`", f"{1000 * few:.1f}", f"{1000 * many:.1f}", f"{many / few:.1f}x")
+
+    _head("training", "figure")
+    _row("argman's crops of 512² with their targets, one core", f"{_crops_per_second(flags.data):.0f} a second")
+    for run in (old, new):
+        speed = f"{run['step']:.2f} s, {old['step'] / run['step']:.1f}x"
+        _row(f"a step of the `cpu` recipe, {run['name']}, {run['dtype']}", speed)
+
+
+def _whole_processes(data: Path, images: Sequence[Path], many: int, baseline: float) -> None:
+    def show(name: str, model: str, folder: Path, count: int, labels: Path | None = None) -> None:
+        with tempfile.TemporaryDirectory() as output:
+            cost = run_whole_process(model, folder, Path(output))
+            f1 = f"{100 * score_results(labels, Path(output)).score.f1:.2f}" if labels else ""
+        speed = f"{1000 * cost.seconds / count:.0f}", f"{baseline * count / cost.seconds:.1f}x"
+        _row(name, *speed, f1, f"{cost.first_result_seconds:.2f}", f"{cost.peak_mb:.0f}")
+
+    for model in SHIPPED_MODELS:
+        show(f"`east detect --model {model}`", model, data / "test_images", len(images), data / "test_gt")
+    if many:
+        with tempfile.TemporaryDirectory() as links:
+            for number, image in zip(range(many), cycle(images)):
+                Path(links, f"{number:06}{image.suffix}").symlink_to(image.resolve())
+            show(f"the same on {many:,} images", model, Path(links), many)
+
+
+def _crops_per_second(data: Path) -> float:
+    """From a cold start, so most of the crops pay for decoding their image."""
+    cv2.setNumThreads(1)
+    settings = Settings(num_readers=1)
+    maker = BatchMaker(load_samples(data / "train_images", data / "train_gt"), settings)
+    start = time.perf_counter()
+    for step in range(BATCHES):
+        maker(step)
+    return BATCHES * settings.batch_size_per_gpu / (time.perf_counter() - start)
+
+
+def _ask(python: str, *arguments: Any) -> dict[str, Any]:
+    return json.loads(subprocess.check_output([python, *arguments]).splitlines()[-1])
+
+
+def _head(*names: str) -> None:
+    print()
+    _row(*names)
+    print("|---" * len(names) + "|")
+
+
+def _row(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    run_command(main)

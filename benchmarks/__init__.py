@@ -1,0 +1,1 @@
+"""Commands that measure the project. docs/results.md has their figures."""

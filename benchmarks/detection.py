@@ -1,0 +1,70 @@
+"""What detection costs: as a whole process, and stage by stage."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+from typing import Any, Callable, NamedTuple, Sequence
+
+import numpy as np
+
+from east import Detector
+from east.drawing import draw_quads, encode
+from east.images import read_image
+from east.network import Network
+
+# A child's own peak. wait4's figure starts from the size of the process that forked it.
+REPORTING_EAST = """
+import atexit, east.cli
+atexit.register(lambda: print(open("/proc/self/status").read()))
+east.cli.main()
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    first_result_seconds: float
+    peak_mb: float
+
+
+def run_whole_process(model: str, images: Path, output: Path) -> Cost:
+    """`east detect` with its default settings, so it writes pictures too."""
+    command = [sys.executable, "-c", REPORTING_EAST, "detect", images, "--model", model, "--output_dir", output]
+    start = time.perf_counter()
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not any(output.glob("*.txt")):
+            time.sleep(0.01)
+        first_result = time.perf_counter() - start
+        printed, _ = process.communicate()
+    if process.returncode:
+        sys.exit(process.returncode)
+    return Cost(time.perf_counter() - start, first_result, int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) / 1024)
+
+
+def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]:
+    """The mean time of each stage, for one image at a time."""
+    spent: dict[str, float] = defaultdict(float)
+
+    def timed(stage: str, work: Callable, *arguments: Any) -> Any:
+        start = time.perf_counter()
+        result = work(*arguments)
+        spent[stage] += (time.perf_counter() - start) / len(paths)
+        return result
+
+    class Timed(Network):
+        spec = detector.spec
+
+        def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return timed("network", detector.network, image)
+
+    detector(paths[0])
+    for path in paths:
+        image = timed("reading", read_image, path)
+        found = timed("resizing and decoding", Detector(Timed()), image)
+        timed("drawing and encoding", encode, timed("drawing and encoding", draw_quads, image, found.quads), "JPEG")
+    spent["resizing and decoding"] -= spent["network"]
+    return spent
