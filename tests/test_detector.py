@@ -39,6 +39,11 @@ def test_boxes_are_in_the_original_pixels():
     assert vertex_error(found, quad * (1, 720 / 704)) < 0.01
 
 
+def test_a_word_that_runs_off_the_picture_ends_at_its_edge():
+    (found,) = Detector(Oracle(rectangle(300, 60, 200, 40)))(np.zeros((128, 320, 3), np.uint8)).quads
+    assert vertex_error(found, rectangle(260, 60, 120, 40)) < 0.01
+
+
 def test_each_box_keeps_its_own_confidence():
     quads = [rectangle(100, 30, 180, 40), rectangle(100, 90, 40, 20), rectangle(100, 150, 80, 30)]
     score, geometry = Oracle(*quads)(np.zeros((192, 224)))
@@ -85,4 +90,4 @@ def test_the_shipped_model_reads_the_demo():
 
 def test_the_shipped_model_on_real_photos(shared):
     samples = load_samples(shared / "data/icdar2015/train_images", shared / "data/icdar2015/train_gt")
-    assert validate(Detector(), split_validation(samples)[1]).f1 > 0.75
+    assert validate(Detector(), split_validation(samples)[1]).f1 > 0.85

@@ -102,6 +102,17 @@ def test_trainable_weights_are_small_and_start_a_run_with_their_settings(run, sc
         assert np.abs(ours - theirs).mean() < 0.01 * np.abs(theirs).mean()
 
 
+def test_the_shipped_weights_fine_tune_by_name_and_are_the_shipped_models(scenes, tmp_path):
+    flags = {"training_data_path": scenes, "checkpoint_path": tmp_path / "run", "input_size": 128, "max_steps": 2}
+    printed = succeed("multigpu_train.py", pretrained_model_path="accurate", **flags)
+    assert float(re.search(r" F (\S+)", printed)[1]) > 0.8 and "afresh" not in printed
+    shutil.rmtree(tmp_path / "run")
+    trainable, shipped = TensorFlowNetwork.from_checkpoint("accurate"), OnnxNetwork("accurate")
+    image = resize_for_network(read_image(scenes / "img_10.jpg"))
+    ours, theirs = trainable(image)[0], shipped(image)[0]
+    assert trainable.spec == shipped.spec and np.abs(ours - theirs).sum() < 0.15 * theirs.sum()
+
+
 def test_opencvs_own_detector_finds_the_same_words(run, scenes, tmp_path):
     export.main([f"--checkpoint_path={run[0]}", f"--output={tmp_path / 'm.onnx'}", "--opencv"])
     image = resize_for_network(read_image(scenes / "img_10.jpg"))

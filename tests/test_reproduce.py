@@ -22,7 +22,11 @@ def test_zips_or_folders_lead_through_every_stage_and_a_begun_one_is_resumed(thr
     (runs / "cpu/settings.toml").touch()
     reproduce.main([str(tmp_path / "download"), f"--runs={runs}", "--gpu_list=1"])
 
-    assert [command.split()[0] for command in commands] == ["multigpu_train.py"] * 3 + ["export.py", "eval.py"] * 2
+    assert [command.split()[0] for command in commands] == ["multigpu_train.py"] * 3 + [
+        "export.py",
+        "export.py",
+        "eval.py",
+    ] * 2
     assert "--restore" in commands[0] and f"--recipe=cpu_refine --pretrained_model_path={runs / 'cpu'} " in commands[1]
     assert all(
         "test_" not in command.replace(str(tmp_path), "") and "--gpu_list=1" in command for command in commands[:3]

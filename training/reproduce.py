@@ -28,13 +28,13 @@ PARTS = {
     "test_gt": "Challenge4_Test_Task1_GT",
 }
 STAGES = ("cpu", "cpu_refine", "accurate")  # each starts from the weights of the one before
-# The stage that each model comes from, and the flags that export it. Validation chose the thresholds.
+# The stage that each model comes from, and the options that validation chose for it.
 MODELS = {
     "argman_graph": (
         "cpu_refine",
-        ["--int8", "--scales=1.25", "--decoder=position", "--score_threshold=0.7", "--min_confidence=0.7"],
+        ["--scales=1.25", "--decoder=position", "--score_threshold=0.7", "--min_confidence=0.7"],
     ),
-    "accurate": ("accurate", ["--int8"]),
+    "accurate": ("accurate", ["--score_threshold=0.7", "--min_confidence=0.65"]),
 }
 
 
@@ -60,9 +60,10 @@ def main(argv: Sequence[str] | None = None) -> None:
         )
         start = str(folder.resolve())
 
-    for name, (stage, export_flags) in MODELS.items():
+    for name, (stage, options) in MODELS.items():
         exported = flags.runs / f"{name}.onnx"
-        _run("export.py", f"--checkpoint_path={flags.runs / stage}", f"--output={exported}", *export_flags)
+        for form in ([f"--output={exported.with_suffix('.npz')}"], [f"--output={exported}", "--int8"]):
+            _run("export.py", f"--checkpoint_path={flags.runs / stage}", *form, *options)
         _run(
             "eval.py",
             f"--checkpoint_path={exported}",

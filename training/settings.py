@@ -55,7 +55,7 @@ class Settings:
     training_data_path: str = _setting("", "folder of training images; several, with commas between")
     gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images; one for each")
     label_format: str = _setting("", f"{', '.join(FORMATS)}; one for each folder, or empty to recognise it")
-    pretrained_model_path: str = _setting("imagenet", "a checkpoint to start from, 'imagenet' or 'none'")
+    pretrained_model_path: str = _setting("imagenet", "a checkpoint, 'accurate', 'imagenet' or 'none'")
 
     backbone: str = _setting(ModelSpec.backbone, "the network under the merge branch", InTable("nets", "BACKBONES"))
     merge_width: int = _setting(ModelSpec.merge_width, "channels of the merge branch's last stage", POSITIVE)
