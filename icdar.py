@@ -12,7 +12,7 @@ import numpy as np
 
 from east.dataset import Sample
 from east.encodings import ENCODINGS
-from east.geometry import STRIDE, cells_inside, clockwise, edge_lengths, encode_rbox, shrink
+from east.geometry import STRIDE, cells_inside, clockwise, edge_lengths, encode_rbox, levelling, shrink
 from training.lettering import paste_sign
 from training.settings import Settings
 
@@ -199,7 +199,7 @@ class WordSampler(Sampler):
         stretch = math.exp(rng.normal(0, self.ASPECT_SIGMA) / 2)
         scales = np.array([scale * stretch, scale / stretch])
         angle = self._choose_angle(rng)
-        linear = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]) * scales
+        linear = levelling(angle) * scales
 
         extent = np.array(image.shape[1::-1])
         reach = size / 2 / scales

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import csv
-import math
 import re
 from typing import Callable, NamedTuple
 
 import numpy as np
 
-from east.geometry import rectangle
+from east.geometry import levelling, rectangle
 
 DONT_CARE = "###"
 MAX_COORDINATE = 1e6
@@ -108,9 +107,8 @@ def _msra(line: str) -> Word:
     if not re.match(_MSRA, line):
         raise ValueError("index, 0 or 1, x, y, width, height and angle, separated by spaces")
     _, difficult, x, y, width, height, angle = _coordinates(line.split())
-    cos, sin = math.cos(angle), math.sin(angle)
     corners = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (width / 2, height / 2)
-    return Word(corners @ np.array([[cos, sin], [-sin, cos]]) + (x + width / 2, y + height / 2), "", difficult == 1)
+    return Word(corners @ levelling(angle) + (x + width / 2, y + height / 2), "", difficult == 1)
 
 
 # In the order in which they are tried: any MLT or RCTW line is an ICDAR 2015 line too.

@@ -15,7 +15,7 @@ import shapely
 from PIL import Image, ImageDraw, ImageFont
 
 from east.errors import InputError
-from east.geometry import rectangle
+from east.geometry import levelling, rectangle
 
 # Fonts from Python packages, so that every machine renders the same signs.
 FONTS = Path(matplotlib.get_data_path()) / "fonts" / "ttf"
@@ -57,7 +57,7 @@ def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.rando
     stretch = size / rendered_size * np.array([math.exp(rng.normal(-0.12, 0.2)), 1])
     outline = (corners - corners.mean(axis=0)) * stretch
     outline *= 1 + rng.normal(0, 0.05, (4, 2))  # seen from the side
-    outline = outline @ np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    outline = outline @ levelling(-angle)
     extent = np.array(image.shape[1::-1])
     margin = np.minimum(0.9 * np.abs(outline).max(axis=0), extent / 2)
     for centre in rng.uniform(margin, extent - margin, (PLACEMENT_TRIES, 2)):
