@@ -8,7 +8,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from east.decoding import Detections, confidences, decode
+from east.decoding import DECODERS, Detections, confidences
 from east.geometry import STRIDE, UNIT_SQUARE, from_top_left, levelling, rectangle, trim
 from east.network import Network
 from east.spec import AUTOMATIC, ModelSpec
@@ -49,18 +49,21 @@ class View:
             max_stretch = MAX_STRETCH if spec.scales == AUTOMATIC else math.inf
             pixels = resize_for_network(image[low[1] : high[1], low[0] : high[0]], scale, max_stretch)
         self.scale, self.tilt = scale, tilt
-        self._spec = replace(spec, min_confidence=0)  # that is for all the views together to judge
-        self._extent, self._turn = extent, levelling(tilt)
+        self._spec, self._extent, self._turn = spec, extent, levelling(tilt)
         self._origin, self._stretch = low, pixels.shape[1::-1] / (high - low)
         self._low = np.where((low > 0) | bool(tilt), low + BORDER / scale, -np.inf)
         self._high = np.where((high < extent) | bool(tilt), high - BORDER / scale, np.inf)
         below, beside = np.negative(pixels.shape[:2]) % SIDE_MULTIPLE
         self._score, self._geometry = network(np.pad(pixels, ((0, below), (0, beside), (0, 0))))
-        self.found = self.detect(self._spec.score_threshold)
+        self.found = self.detect(spec.score_threshold)
 
     def detect(self, score_threshold: float) -> Detections:
-        found = decode(self._score, self._geometry, replace(self._spec, score_threshold=score_threshold))
-        quads = (found.quads / self._stretch + self._origin) @ self._turn.T
+        """Unranked, and whatever their confidence: that is for all the views together to judge."""
+        spec = replace(self._spec, score_threshold=score_threshold)
+        quads = DECODERS[spec.decoder].find(self._score, self._geometry, spec)
+        if not len(quads):
+            return Detections(quads, np.empty(0))
+        quads = (quads / self._stretch + self._origin) @ self._turn.T
         # A network guesses how a word goes on past the picture's edge, and labels stop there.
         quads = trim(from_top_left(quads) if self.tilt else quads, self._extent)
         quads = quads[self.shows(quads)]

@@ -17,14 +17,17 @@ class Backbone(NamedTuple):
     from_torch: Callable[[dict], dict] | None = None  # gives those weights our names and layout
 
 
+def _resnet_18(name: str) -> Backbone:
+    build, from_torch = partial(resnet_v1_18.resnet_v1_18, name), partial(resnet_v1_18.from_torch, name)
+    return Backbone(build, "conv1", "block1", "timm/resnet18.tv_in1k", from_torch)
+
+
 _RESNET_50 = ("conv1", "block1", "timm/resnet50.tv_in1k", resnet_v1.from_torch)
 
 BACKBONES = {
     "resnet_v1_50": Backbone(resnet_v1.resnet_v1_50, *_RESNET_50),
     "resnet_v1_50_deep_taps": Backbone(resnet_v1.resnet_v1_50_deep_taps, *_RESNET_50),
-    "resnet_v1_18_thin": Backbone(
-        resnet_v1_18.resnet_v1_18_thin, "conv1", "block1", "timm/resnet18.tv_in1k", resnet_v1_18.from_torch
-    ),
+    **{name: _resnet_18(name) for name in resnet_v1_18.WIDTHS},
     "vgg16": Backbone(vgg.vgg16, "conv1", "conv2", "timm/vgg16.tv_in1k", vgg.from_torch),
     "pvanet": Backbone(pvanet.pvanet, "conv1", "conv2"),
     "pvanet2x": Backbone(partial(pvanet.pvanet, widen=2), "conv1", "conv2"),

@@ -41,12 +41,14 @@ def conv_bn(
     coarse_depth = 0 if coarse is None else int(coarse.shape[-1])
     depth = int(inputs.shape[-1])
 
-    def convolve(weights: tf.Tensor) -> tf.Tensor:
+    def convolve(weights: tf.Tensor, biases: tf.Tensor | None = None) -> tf.Tensor:
         weights = tf.cast(weights, inputs.dtype)
-        if coarse is None:
-            return _conv_same(inputs, weights, stride)
-        coarse_weights, weights = tf.split(weights, [coarse_depth, depth], axis=2)
-        return upsample(_conv_same(coarse, coarse_weights, 1)) + _conv_same(inputs, weights, 1)
+        if coarse is not None:
+            coarse_weights, weights = tf.split(weights, [coarse_depth, depth], axis=2)
+        outputs = _conv_same(inputs, weights, stride)
+        if biases is not None:  # straight after the convolution, which a runtime fuses it with
+            outputs = tf.nn.bias_add(outputs, tf.cast(biases, inputs.dtype))
+        return outputs if coarse is None else upsample(_conv_same(coarse, coarse_weights, 1)) + outputs
 
     with tf.variable_scope(scope):
         shape = [kernel, kernel, coarse_depth + depth, channels]
@@ -66,7 +68,7 @@ def conv_bn(
                 weights, mean, variance = _mirror(weights), _mirror(mean), tf.concat([variance, variance], axis=0)
             # Fixed statistics fold into the weights, which are far smaller than the feature maps.
             scale = gamma * tf.rsqrt(variance + BATCH_NORM_EPSILON)
-            outputs = tf.nn.bias_add(convolve(weights * scale), tf.cast(beta - mean * scale, inputs.dtype))
+            outputs = convolve(weights * scale, beta - mean * scale)
         return tf.nn.relu(outputs) if relu else outputs
 
 

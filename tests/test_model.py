@@ -77,7 +77,7 @@ def test_a_slim_checkpoint_gives_the_backbone(variables, tmp_path, version):
         pretrained.starting_weights(Settings(pretrained_model_path=path), variables)
 
 
-@pytest.mark.parametrize("name", ["resnet_v1_50", "resnet_v1_18_thin"])
+@pytest.mark.parametrize("name", ["resnet_v1_50", *resnet_v1_18.WIDTHS])
 def test_imagenet_weights_fill_the_backbone(name):
     with tf.Graph().as_default():
         model.build(tf.placeholder(tf.float32, [1, 64, 64, 3]), ModelSpec(backbone=name))
@@ -102,7 +102,7 @@ def test_thinning_keeps_the_live_channels_and_their_connections():
         theirs[f"{conv}.weight"] = np.tile(np.arange(inputs, dtype=float), (outputs, 1))[..., None, None]
         theirs[f"{norm}.weight"] = np.arange(outputs) % 2 * rng.uniform(1, 2, outputs)
         theirs.update({f"{norm}.{name}": np.arange(outputs) for name in ("bias", "running_mean", "running_var")})
-    ours = {name.partition("/")[2]: value for name, value in resnet_v1_18.from_torch(theirs).items()}
+    ours = {name.partition("/")[2]: value for name, value in resnet_v1_18.from_torch("resnet_v1_18_half", theirs).items()}
 
     def writes(layer):
         return ours[f"{layer}/BatchNorm/beta"].tolist()

@@ -13,7 +13,12 @@ from onnx import TensorProto, helper, numpy_helper
 from east.network import GPU_PROVIDER
 from eval import load_network
 from model import RGB_MEANS
-from training.onnx_stem import widen_stem
+from training.onnx_rewrites import join_heads, widen_stem
+
+
+def outputs_of(graph, feed):
+    exported = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
+    return onnxruntime.InferenceSession(exported.SerializeToString()).run(None, feed)
 
 
 @pytest.mark.parametrize("first", ["east", "training.quantisation"])
@@ -61,12 +66,26 @@ def test_the_wide_stem_gives_the_same_features(side, stride):
         [numpy_helper.from_array(value.astype(np.float32), name) for name, value in constants.items()],
     )
     feed = {"images": rng.integers(256, size=(1, 64, 96, 3), dtype=np.uint8)}
-
-    def features():
-        exported = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
-        return onnxruntime.InferenceSession(exported.SerializeToString()).run(None, feed)[0]
-
-    before = features()
+    before = outputs_of(graph, feed)
     widen_stem(graph)
     assert graph.node[-1].input[0].startswith("stem/")
-    np.testing.assert_allclose(features(), before, atol=1e-4)
+    np.testing.assert_allclose(outputs_of(graph, feed), before, atol=1e-4)
+
+
+def test_joined_heads_give_the_same_maps():
+    rng, widths = np.random.default_rng(0), {"score": 1, "distances": 4, "angle": 1}
+    shapes = {f"{head}/kernel": (width, 8, 1, 1) for head, width in widths.items()}
+    shapes.update({f"{head}/biases": (width,) for head, width in widths.items()})
+    graph = helper.make_graph(
+        [helper.make_node("Conv", ["features", f"{head}/kernel", f"{head}/biases"], [head], head) for head in widths],
+        "heads",
+        [helper.make_tensor_value_info("features", TensorProto.FLOAT, [1, 8, None, None])],
+        [helper.make_tensor_value_info(head, TensorProto.FLOAT, None) for head in widths],
+        [numpy_helper.from_array(rng.normal(size=shape).astype(np.float32), name) for name, shape in shapes.items()],
+    )
+    feed = {"features": rng.normal(size=(1, 8, 6, 10)).astype(np.float32)}
+    before = outputs_of(graph, feed)
+    join_heads(graph, list(graph.node))
+    assert [node.op_type for node in graph.node] == ["Conv", "Split"]
+    for ours, theirs in zip(outputs_of(graph, feed), before):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)

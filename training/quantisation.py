@@ -16,7 +16,7 @@ from east.dataset import is_held_out
 from east.images import find_images, read_image
 from east.views import resize_for_network
 from nets.heads import SCOPES
-from training.onnx_stem import widen_stem
+from training.onnx_rewrites import join_heads, widen_stem
 from training.settings import SETTINGS_FILE, Settings
 
 CALIBRATION_IMAGES = 32
@@ -55,17 +55,15 @@ def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelPro
         quant_pre_process(f"{scratch}/float.onnx", folded, skip_symbolic_shape=True)
         prepared = onnx.load(folded)
         widen_stem(prepared.graph)
+        join_heads(prepared.graph, [node for node in _in_heads(prepared.graph) if node.op_type == "Conv"])
         onnx.save(prepared, folded)
 
-        # The heads stay in float: 256 levels are too few for a distance.
-        heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (*SCOPES, "context")]
-        in_heads = [node.name for node in prepared.graph.node if any(head in node.name for head in heads)]
         quantization.quantize_static(
             folded,
             quantised,
             _Feeds(images),
             op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "Resize", "Concat"],
-            nodes_to_exclude=in_heads,
+            nodes_to_exclude=[node.name for node in _in_heads(prepared.graph)],
             per_channel=True,
             reduce_range=True,  # 8-bit weights overflow, silently, on x86 CPUs without VNNI
             activation_type=quantization.QuantType.QUInt8,
@@ -76,3 +74,9 @@ def quantise(exported: onnx.ModelProto, images: Sequence[Path]) -> onnx.ModelPro
     del result.opset_import[:]
     result.opset_import.extend(opset for opset in exported.opset_import if not opset.domain)
     return result
+
+
+def _in_heads(graph: onnx.GraphProto) -> list[onnx.NodeProto]:
+    """These stay in float: 256 levels are too few for a distance."""
+    heads = [f"{model.MERGE_SCOPE}/{head}/" for head in (*SCOPES, "context")]
+    return [node for node in graph.node if any(head in node.name for head in heads)]
