@@ -1,4 +1,4 @@
-"""Detect text in a folder of images, with a checkpoint, an ONNX file or the shipped model, and score it if asked."""
+"""Detect text in a folder of images, with a checkpoint, an ONNX file or a shipped model, and score it if asked."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from east.errors import run_command
 from east.flags import gpu_list
 from east.folder import add_folder_flags, detect_folder
 from east.network import SHIPPED_MODELS, Network, OnnxNetwork
+from training.weights import is_shipped
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -18,8 +19,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--test_data_path", type=Path, required=True, help="an image, or a folder of them")
     parser.add_argument(
         "--checkpoint_path",
-        default="accurate",
-        help="a run's folder, one checkpoint in it, or an ONNX file (default: accurate, the shipped model)",
+        default=str(SHIPPED_MODELS["accurate"]),
+        help="a run's folder, one checkpoint in it, an ONNX file, or a shipped model: accurate (the default) or fast",
     )
     parser.add_argument(
         "--gpu_list", default="0", help="run on the first of these GPUs, or on the CPU where there is none"
@@ -30,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 
 def load_network(model: str, gpus: str, threads: int = 0) -> Network:
-    if model in SHIPPED_MODELS or model.lower().endswith(".onnx"):
+    if is_shipped(model) or model.lower().endswith(".onnx"):
         return OnnxNetwork(model, threads, gpu=next(iter(gpu_list(gpus)), None))
     # TensorFlow takes seconds to load, so only checkpoints pay for it.
     from training.devices import choose_devices

@@ -14,6 +14,7 @@ from east.dataset import Sample
 from east.encodings import ENCODINGS
 from east.geometry import STRIDE, cells_inside, clockwise, edge_lengths, encode_rbox, levelling, shrink
 from training.lettering import paste_sign
+from training.long_lines import paste_part_of_line
 from training.settings import Settings
 
 RIM_WEIGHT = 0.3
@@ -211,7 +212,10 @@ class WordSampler(Sampler):
         window = cv2.warpAffine(image, matrix, (size, size))
         quads, ignored = words.quads @ linear.T + shift, words.ignored
         if _chance(self.settings.rendered_share, rng):
-            rendered = paste_sign(window, quads, self._choose_angle(rng), rng)
+            if self.settings.rendered_lines:
+                rendered = paste_part_of_line(window, quads, rng)
+            else:
+                rendered = paste_sign(window, quads, self._choose_angle(rng), rng)
             quads, ignored = np.concatenate([quads, rendered]), np.pad(ignored, (0, len(rendered)))
         if _chance(self.settings.recoloured_share, rng):
             window = _recolour(window, rng)

@@ -27,9 +27,9 @@ def scalars(run: Path, tag: str) -> np.ndarray:
 
 
 def draw_training(loss_axes: Axes, f_axes: Axes, runs: Path) -> None:
-    seen = 0.0
-    for stage in STAGES:
-        settings = Settings.of_run(runs / stage)
+    seen_by_end_of: dict[str, float] = {}
+    for stage, earlier in STAGES.items():
+        settings, seen = Settings.of_run(runs / stage), seen_by_end_of[earlier] if earlier else 0
         thousands = settings.batch_size_per_gpu / 1000
         steps, losses = (
             np.convolve(row, np.ones(SMOOTHING) / SMOOTHING, "valid") for row in scalars(runs / stage, "loss/model")
@@ -37,7 +37,7 @@ def draw_training(loss_axes: Axes, f_axes: Axes, runs: Path) -> None:
         loss_axes.plot(seen + steps * thousands, losses, label=stage)
         steps, f1 = scalars(runs / stage, "validation/f1")
         f_axes.plot(seen + steps * thousands, 100 * f1, marker="o")
-        seen += settings.max_steps * thousands
+        seen_by_end_of[stage] = seen + settings.max_steps * thousands
     loss_axes.set(title="Training loss", xlabel="thousands of crops")
     f_axes.set(title="Validation F during training", xlabel="thousands of crops")
     loss_axes.legend()

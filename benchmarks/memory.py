@@ -13,6 +13,7 @@ import tempfile
 from itertools import cycle
 from pathlib import Path
 
+from benchmarks.tables import head, row
 from east.dataset import load_samples
 from east.errors import run_command
 
@@ -39,13 +40,13 @@ def main() -> None:
         command = [sys.executable, str(TRAIN), f"--training_data_path={scratch}", f"--checkpoint_path={scratch}/.run"]
         # A few more steps, so that the readers are still there at the last report.
         command += [f"--max_steps={STEPS + 20}", f"--save_summary_steps={STEPS // REPORTS}", "--validate_steps=0"]
-        print("| step | trainer, MB | readers, MB |\n|---|---|---|")
+        head("step", "trainer, MB", "readers, MB")
         with subprocess.Popen([*command, *training_flags], stdout=subprocess.PIPE, text=True) as run:
             for line in run.stdout or ():
                 for step in re.findall(r"step (\d+): loss", line):
                     readers = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
                     if int(step) <= STEPS:
-                        print(f"| {step} | {resident_mb(run.pid)} | {sum(map(resident_mb, readers))} |", flush=True)
+                        row(step, resident_mb(run.pid), sum(map(resident_mb, readers)))
         sys.exit(run.returncode)
 
 

@@ -12,8 +12,10 @@ import numpy as np
 import shapely
 from tqdm import tqdm
 
+from benchmarks.tables import head, percents, row
+from benchmarks.thresholds import validation_samples
 from east import Detector
-from east.dataset import Sample, load_samples, split_validation
+from east.dataset import Sample, load_samples
 from east.errors import run_command
 from east.flags import add_options, options_in
 from east.images import read_image
@@ -88,13 +90,13 @@ def main() -> None:
     parser.add_argument("--checkpoint_path", default="accurate")
     add_options(parser)
     flags = parser.parse_args()
-    _, samples = split_validation(load_samples(flags.training_data_path, flags.gt_path))
+    samples = validation_samples(flags.training_data_path, flags.gt_path)
     detector = Detector(load_network(flags.checkpoint_path, gpus="0"), **options_in(flags))
 
     def show(name: str, score: Score) -> None:
-        print(f"| {name} | {100 * score.precision:.1f} | {100 * score.recall:.1f} | {100 * score.f1:.1f} |", flush=True)
+        row(name, *percents(score.precision, score.recall, score.f1))
 
-    print("| images | P | R | F |\n|---|---|---|---|")
+    head("images", "P", "R", "F")
     show("validation", changed_score(detector, samples))
     for degrees in TILTS:
         show(f"tilted by {degrees}°", changed_score(detector, samples, degrees=degrees))

@@ -18,6 +18,7 @@ import numpy as np
 
 from benchmarks import nms
 from benchmarks.detection import run_whole_process, stage_seconds
+from benchmarks.tables import head, row
 from data_util import BatchMaker
 from east import Detector
 from east.dataset import load_samples
@@ -48,31 +49,31 @@ def main() -> None:
     old, new = (_ask(python, "-m", "benchmarks.on_tensorflow") for python in (flags.tf1_python, sys.executable))
 
     print(f"Python {platform.python_version()}, {cv2.getNumberOfCPUs()} cores")
-    _head("detector", "ms an image", "speed", "F", "first result, s", "peak MB")
+    head("detector", "ms an image", "speed", "F", "first result, s", "peak MB")
     for name, seconds in ((f"argman's network alone, {old['name']}", old["network"]), rivals["detector"]):
-        _row(name, f"{1000 * seconds:.0f}", f"{old['network'] / seconds:.1f}x", "", "", "")
+        row(name, f"{1000 * seconds:.0f}", f"{old['network'] / seconds:.1f}x", "", "", "")
     _whole_processes(flags.data, images, flags.many, baseline=old["network"])
 
     stages = {model: stage_seconds(Detector(model), sample) for model in SHIPPED_MODELS}
-    _head("one image at a time", "ms", *stages["accurate"])
+    head("one image at a time", "ms", *stages["accurate"])
     for model, parts in stages.items():
         total = sum(parts.values())
-        _row(f"`{model}`", f"{1000 * total:.0f}", *(f"{part / total:.0%}" for part in parts.values()))
+        row(f"`{model}`", f"{1000 * total:.0f}", *(f"{part / total:.0%}" for part in parts.values()))
 
     merges = {**nms.seconds_on(candidates), **dict([rivals["nms"]])}
-    _head(f"NMS, {np.mean([len(rows) for rows in candidates]):.0f} candidates an image", "ms", "over ours")
+    head(f"NMS, {np.mean([len(rows) for rows in candidates]):.0f} candidates an image", "ms", "over ours")
     for name, seconds in merges.items():
-        _row(name, f"{1000 * seconds:.3f}", f"{seconds / merges[nms.OURS]:.1f}x")
+        row(name, f"{1000 * seconds:.3f}", f"{seconds / merges[nms.OURS]:.1f}x")
 
-    _head("decoder", *(f"{words:,} words, ms" for words in nms.WORD_COUNTS), "growth")
+    head("decoder", *(f"{words:,} words, ms" for words in nms.WORD_COUNTS), "growth")
     for decoder, (few, many) in nms.growth().items():
-        _row(f"`{decoder}`", f"{1000 * few:.1f}", f"{1000 * many:.1f}", f"{many / few:.1f}x")
+        row(f"`{decoder}`", f"{1000 * few:.1f}", f"{1000 * many:.1f}", f"{many / few:.1f}x")
 
-    _head("training", "figure")
-    _row("argman's crops of 512² with their targets, one core", f"{_crops_per_second(flags.data):.0f} a second")
+    head("training", "figure")
+    row("argman's crops of 512² with their targets, one core", f"{_crops_per_second(flags.data):.0f} a second")
     for run in (old, new):
         speed = f"{run['step']:.2f} s, {old['step'] / run['step']:.1f}x"
-        _row(f"a step of the `cpu` recipe, {run['name']}, {run['dtype']}", speed)
+        row(f"a step of the `cpu` recipe, {run['name']}, {run['dtype']}", speed)
 
 
 def _whole_processes(data: Path, images: Sequence[Path], many: int, baseline: float) -> None:
@@ -81,7 +82,7 @@ def _whole_processes(data: Path, images: Sequence[Path], many: int, baseline: fl
             cost = run_whole_process(model, folder, Path(output))
             f1 = f"{100 * score_results(labels, Path(output)).score.f1:.2f}" if labels else ""
         speed = f"{1000 * cost.seconds / count:.0f}", f"{baseline * count / cost.seconds:.1f}x"
-        _row(name, *speed, f1, f"{cost.first_result_seconds:.2f}", f"{cost.peak_mb:.0f}")
+        row(name, *speed, f1, f"{cost.first_result_seconds:.2f}", f"{cost.peak_mb:.0f}")
 
     for model in SHIPPED_MODELS:
         show(f"`east detect --model {model}`", model, data / "test_images", len(images), data / "test_gt")
@@ -105,16 +106,6 @@ def _crops_per_second(data: Path) -> float:
 
 def _ask(python: str, *arguments: Any) -> dict[str, Any]:
     return json.loads(subprocess.check_output([python, *arguments]).splitlines()[-1])
-
-
-def _head(*names: str) -> None:
-    print()
-    _row(*names)
-    print("|---" * len(names) + "|")
-
-
-def _row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

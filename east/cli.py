@@ -27,7 +27,7 @@ def run(argv: Sequence[str] | None = None) -> None:
 
     detect = commands.add_parser("detect", help="find the words in images")
     detect.add_argument("images", type=Path, nargs="+", help="images, or folders of them")
-    detect.add_argument("--model", default="accurate", help="a shipped model or an ONNX file (default: accurate)")
+    detect.add_argument("--model", default="accurate", help="accurate (the default), fast, or an ONNX file")
     add_folder_flags(detect)
     detect.set_defaults(action=_detect)
 

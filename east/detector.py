@@ -23,7 +23,7 @@ MIN_BOX_SIDE = 5
 class Detector:
     """Finds words in pictures.
 
-    `model` is the name of a shipped model, the path of an ONNX file from export.py, or a `Network`. `options` override
+    `model` is "accurate", "fast", the path of an ONNX file from export.py, or a `Network`. `options` override
     the model's own settings: `min_confidence`, `score_threshold`, `scales` and `decoder`.
 
     >>> words = Detector()("demo_images/shop_fronts.jpg")

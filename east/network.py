@@ -11,7 +11,7 @@ import numpy as np
 from east.errors import InputError
 from east.spec import ModelSpec
 
-SHIPPED_MODELS = {"accurate": Path(__file__).with_name("models") / "accurate.onnx"}
+SHIPPED_MODELS = {name: Path(__file__).with_name("models") / f"{name}.onnx" for name in ("accurate", "fast")}
 SPEC_KEY = "east_spec"  # names the ModelSpec in an ONNX file's metadata, and in a checkpoint
 GPU_PROVIDER = "CUDAExecutionProvider"  # in the onnxruntime-gpu package
 

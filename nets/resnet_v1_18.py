@@ -46,7 +46,9 @@ def from_torch(name: str, theirs: dict[str, np.ndarray]) -> dict[str, np.ndarray
     return weights
 
 
-def _kept_channels(widths: tuple[int, ...], theirs: dict[str, np.ndarray]) -> Iterator[tuple[str, str, str, np.ndarray, np.ndarray]]:
+def _kept_channels(
+    widths: tuple[int, ...], theirs: dict[str, np.ndarray]
+) -> Iterator[tuple[str, str, str, np.ndarray, np.ndarray]]:
     """For each layer: our scope, their convolution and batch norm, and the input and output channels to keep."""
 
     def strongest(count: int, *norms: str) -> np.ndarray:

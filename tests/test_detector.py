@@ -5,7 +5,7 @@ from helpers import ROOT, rectangle, vertex_error
 from east import Detector, InputError
 from east.dataset import load_samples, split_validation
 from east.decoding import decode
-from east.network import Network
+from east.network import SHIPPED_MODELS, Network
 from east.spec import ModelSpec
 from east.views import resize_for_network
 from icdar import draw_targets
@@ -80,14 +80,16 @@ def test_a_newer_format_is_refused():
         ModelSpec.from_json('{"format": 99, "unknown": 1}', "m.onnx")
 
 
-def test_the_shipped_model_reads_the_demo():
-    detector = Detector()
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_a_shipped_model_reads_the_demo(name):
+    detector = Detector(name)
     assert validate(detector, load_samples(ROOT / "demo_images")).f1 > 0.9
     found = detector(str(ROOT / "demo_images/shop_fronts.jpg"))
     assert ((found.scores > 0) & (found.scores <= 1)).all()
     assert detector(np.full((1, 1, 3), 255, np.uint8)).quads.shape == (0, 4, 2)
 
 
-def test_the_shipped_model_on_real_photos(shared):
+@pytest.mark.parametrize("name, least_f", [("accurate", 0.85), ("fast", 0.8)])
+def test_a_shipped_model_on_real_photos(shared, name, least_f):
     samples = load_samples(shared / "data/icdar2015/train_images", shared / "data/icdar2015/train_gt")
-    assert validate(Detector(), split_validation(samples)[1]).f1 > 0.85
+    assert validate(Detector(name), split_validation(samples)[1]).f1 > least_f

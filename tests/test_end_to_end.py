@@ -13,7 +13,7 @@ from helpers import run_script, succeed, vertex_error
 import export
 from east.decoding import propose
 from east.images import read_image
-from east.network import OnnxNetwork
+from east.network import SHIPPED_MODELS, OnnxNetwork
 from east.views import resize_for_network
 from model import RGB_MEANS
 from nets.tf import tf
@@ -102,12 +102,13 @@ def test_trainable_weights_are_small_and_start_a_run_with_their_settings(run, sc
         assert np.abs(ours - theirs).mean() < 0.01 * np.abs(theirs).mean()
 
 
-def test_the_shipped_weights_fine_tune_by_name_and_are_the_shipped_models(scenes, tmp_path):
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_the_shipped_weights_fine_tune_by_name_and_are_the_shipped_models(scenes, tmp_path, name):
     flags = {"training_data_path": scenes, "checkpoint_path": tmp_path / "run", "input_size": 128, "max_steps": 2}
-    printed = succeed("multigpu_train.py", pretrained_model_path="accurate", **flags)
+    printed = succeed("multigpu_train.py", pretrained_model_path=name, **flags)
     assert float(re.search(r" F (\S+)", printed)[1]) > 0.8 and "afresh" not in printed
     shutil.rmtree(tmp_path / "run")
-    trainable, shipped = TensorFlowNetwork.from_checkpoint("accurate"), OnnxNetwork("accurate")
+    trainable, shipped = TensorFlowNetwork.from_checkpoint(name), OnnxNetwork(name)
     image = resize_for_network(read_image(scenes / "img_10.jpg"))
     ours, theirs = trainable(image)[0], shipped(image)[0]
     assert trainable.spec == shipped.spec and np.abs(ours - theirs).sum() < 0.15 * theirs.sum()

@@ -102,7 +102,9 @@ def test_thinning_keeps_the_live_channels_and_their_connections():
         theirs[f"{conv}.weight"] = np.tile(np.arange(inputs, dtype=float), (outputs, 1))[..., None, None]
         theirs[f"{norm}.weight"] = np.arange(outputs) % 2 * rng.uniform(1, 2, outputs)
         theirs.update({f"{norm}.{name}": np.arange(outputs) for name in ("bias", "running_mean", "running_var")})
-    ours = {name.partition("/")[2]: value for name, value in resnet_v1_18.from_torch("resnet_v1_18_half", theirs).items()}
+    ours = {
+        name.partition("/")[2]: value for name, value in resnet_v1_18.from_torch("resnet_v1_18_half", theirs).items()
+    }
 
     def writes(layer):
         return ours[f"{layer}/BatchNorm/beta"].tolist()

@@ -22,14 +22,15 @@ def test_zips_or_folders_lead_through_every_stage_and_a_begun_one_is_resumed(thr
     (runs / "cpu/settings.toml").touch()
     reproduce.main([str(tmp_path / "download"), f"--runs={runs}", "--gpu_list=1"])
 
-    assert [command.split()[0] for command in commands] == ["multigpu_train.py"] * 3 + [
+    assert [command.split()[0] for command in commands] == ["multigpu_train.py"] * 4 + [
         "export.py",
         "export.py",
         "eval.py",
-    ] * 2
+    ] * 3
     assert "--restore" in commands[0] and f"--recipe=cpu_refine --pretrained_model_path={runs / 'cpu'} " in commands[1]
+    assert "--recipe=fast --pretrained_model_path=imagenet " in commands[3]
     assert all(
-        "test_" not in command.replace(str(tmp_path), "") and "--gpu_list=1" in command for command in commands[:3]
+        "test_" not in command.replace(str(tmp_path), "") and "--gpu_list=1" in command for command in commands[:4]
     )
     assert (runs / "icdar2015/train_images/img_3.jpg").exists() and f"{tmp_path}/download/test_images" in commands[-1]
 

@@ -5,12 +5,13 @@ import subprocess
 import sys
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 from helpers import ROOT
 from onnx import TensorProto, helper, numpy_helper
 
-from east.network import GPU_PROVIDER
+from east.network import GPU_PROVIDER, SHIPPED_MODELS
 from eval import load_network
 from model import RGB_MEANS
 from training.onnx_rewrites import join_heads, widen_stem
@@ -47,6 +48,14 @@ def test_a_gpu_is_asked_for_where_there_is_one(monkeypatch, has_gpu, gpus, devic
     assert [(name, options["device_id"]) for name, options in asked[:-1]] == [(GPU_PROVIDER, device)] * (
         device is not None
     )
+
+
+@pytest.mark.parametrize("name", SHIPPED_MODELS)
+def test_int8_weights_cannot_overflow_without_vnni(name):
+    """There, two products of a byte and a weight are added in 16 bits."""
+    constants = map(numpy_helper.to_array, onnx.load(str(SHIPPED_MODELS[name])).graph.initializer)
+    largest = max(np.abs(values.astype(int)).max() for values in constants if values.dtype == np.int8)
+    assert 0 < 2 * 255 * largest < 2**15
 
 
 @pytest.mark.parametrize("side, stride", [(7, 2), (5, 2), (3, 2), (3, 1)])

@@ -29,7 +29,7 @@ def test_switches(flag, expected):
     assert parse(flag, "--seed=1")[2] is expected
 
 
-@pytest.mark.parametrize("recipe", [path.stem for path in RECIPES.glob("*.toml")])
+@pytest.mark.parametrize("recipe", RECIPES)
 def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
     settings, _, _ = parse(
         "--input_size=128", f"--recipe={recipe}", "--pretrained_model_path=none", '--gt_path=路 "a"\\b'
@@ -53,6 +53,7 @@ def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
         ("--learning_rate=nan", "above 0"),
         ("--gpu_list=0,0", "different GPU numbers"),
         ("--mine_steps=5", "sampling=words"),
+        ("--rendered_lines", "needs a --rendered_share"),
         ("--recipe=absent", "one of accurate"),
     ],
 )

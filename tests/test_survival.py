@@ -17,6 +17,7 @@ import data_util
 import multigpu_train
 from east import InputError
 from east.scoring import Score
+from eval import load_network
 from training.run_folder import checkpoints_in
 from training.trainer import Trainer
 
@@ -163,3 +164,17 @@ def test_the_other_tensorflow_resumes_a_run(three_scenes, tmp_path):
         for name in ("ours", "theirs")
     )
     assert_same(ours, theirs, tolerance=0.01)
+
+
+@pytest.mark.parametrize("name", ["accurate", "fast"])
+def test_a_run_named_like_a_shipped_model_is_never_taken_for_it(three_scenes, tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
+    train(three_scenes, name, max_steps=1)
+    train(three_scenes, name, max_steps=2, restore=True)
+    assert saved(tmp_path / name)["global_step"] == 2
+    assert load_network(f"./{name}", gpus="").spec.backbone == "tiny"
+    with pytest.raises(InputError, match=rf"Write \./{name} for the run"):
+        load_network(name, gpus="")
+    for flag in ("pretrained_model_path", "teacher"):
+        with pytest.raises(InputError, match="both a shipped model and a run"):
+            train(three_scenes, "other", **{flag: name})

@@ -12,7 +12,7 @@ from east.network import SPEC_KEY
 from east.spec import ModelSpec
 from nets.tf import tf
 from training.run_folder import find_checkpoint
-from training.weights import SHIPPED_WEIGHTS, SUFFIX, WeightsReader
+from training.weights import SHIPPED_WEIGHTS, SUFFIX, WeightsReader, is_shipped
 
 AVERAGE_SUFFIX = "/ExponentialMovingAverage"
 
@@ -21,7 +21,7 @@ class Checkpoint:
     """One at a prefix such as `run/model.ckpt-1000`, the latest in a folder, or a shipped model's weights."""
 
     def __init__(self, path: str | Path) -> None:
-        self.prefix = SHIPPED_WEIGHTS.get(str(path)) or find_checkpoint(Path(path))
+        self.prefix = SHIPPED_WEIGHTS[str(path)] if is_shipped(path) else find_checkpoint(Path(path))
         try:
             is_packed = self.prefix.suffix == SUFFIX
             self._reader = WeightsReader(self.prefix) if is_packed else tf.train.NewCheckpointReader(str(self.prefix))

@@ -16,9 +16,9 @@ from east.errors import InputError
 from east.flags import add_switch, gpu_list
 from east.options import with_options
 from training.settings import SETTINGS_FILE, Settings, read_toml, split_paths
-from training.weights import SHIPPED_WEIGHTS
+from training.weights import is_shipped
 
-RECIPES = Path(__file__).resolve().parent.parent / "recipes"
+RECIPES = {path.stem: path for path in sorted((Path(__file__).resolve().parent.parent / "recipes").rglob("*.toml"))}
 WORD_SAMPLING_ONLY = (
     "mine_steps",
     "mine_at_start",
@@ -28,6 +28,7 @@ WORD_SAMPLING_ONLY = (
     "tilted_share",
     "recoloured_share",
     "rendered_share",
+    "rendered_lines",
 )
 
 
@@ -37,12 +38,12 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
     folder, restore, recipe = flags.pop("checkpoint_path"), flags.pop("restore", False), flags.pop("recipe", None)
     # Absolute, so that resuming and exporting find them from any working directory.
     for name in ("training_data_path", "gt_path", "teacher"):
-        if flags.get(name) and (name != "teacher" or flags[name] not in SHIPPED_WEIGHTS):
+        if flags.get(name) and (name != "teacher" or not is_shipped(flags[name])):
             paths = split_paths(flags[name])
             flags[name] = ",".join(path and os.path.abspath(os.path.expanduser(path)) for path in paths)
 
     is_resumed = restore and (folder / SETTINGS_FILE).exists()
-    if not is_resumed and not recipe and flags.get("pretrained_model_path") in SHIPPED_WEIGHTS:
+    if not is_resumed and not recipe and is_shipped(flags.get("pretrained_model_path", "")):
         recipe = "finetune"
 
     def resolve(settings: Settings) -> Settings:
@@ -60,7 +61,7 @@ def _parse(argv: Sequence[str], description: str | None) -> dict[str, Any]:
     parser = argparse.ArgumentParser(description=description, argument_default=argparse.SUPPRESS, allow_abbrev=False)
     parser.add_argument("--checkpoint_path", type=Path, default=Path("runs/east"), help="the run's folder (runs/east)")
     add_switch(parser, "--restore", "go on with the run in that folder, with its settings")
-    parser.add_argument("--recipe", help=f"a TOML file of settings, or one of: {', '.join(_recipe_names())}")
+    parser.add_argument("--recipe", help=f"a TOML file of settings, or one of: {', '.join(RECIPES)}")
     for setting in fields(Settings):
         rule = setting.metadata["rule"] if {"-h", "--help"} & set(argv) else None  # wording one may load TensorFlow
         text = setting.metadata["help"] + (f"; {rule.wording}" if rule else "") + f" (default: {setting.default!r})"
@@ -101,17 +102,15 @@ def _check_together(settings: Settings) -> None:
         raise InputError(f"{settings.geometry} has no angle: set --either_rbox=False")
     if settings.loss == "advanced_east" and settings.geometry != "ENDS":
         raise InputError("--loss=advanced_east is for AdvancedEAST's heads: add --geometry=ENDS --decoder=ends")
+    if settings.rendered_lines and not settings.rendered_share:
+        raise InputError("--rendered_lines needs a --rendered_share above 0")
     for name in WORD_SAMPLING_ONLY if settings.sampling != "words" else ():
         if getattr(settings, name) != getattr(Settings, name):
             raise InputError(f"only --sampling=words uses {name}: choose it, or set --{name}={getattr(Settings, name)}")
 
 
-def _recipe_names() -> list[str]:
-    return sorted(path.stem for path in RECIPES.glob("*.toml"))
-
-
 def _find_recipe(name: str, folder: Path) -> Path:
-    path = RECIPES / f"{name}.toml" if name in _recipe_names() else folder / name
+    path = RECIPES.get(name, folder / name)
     if not path.is_file():
-        raise InputError(f"the recipe {name} is neither a file nor one of {', '.join(_recipe_names())}")
+        raise InputError(f"the recipe {name} is neither a file nor one of {', '.join(RECIPES)}")
     return path

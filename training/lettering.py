@@ -6,7 +6,7 @@ import importlib.util
 import math
 from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Callable, NamedTuple
 
 import cv2
 import matplotlib
@@ -48,7 +48,7 @@ def paste_sign(image: np.ndarray, taken: np.ndarray, angle: float, rng: np.rando
     size = math.exp(rng.uniform(*np.log(FONT_SIZES)))
     rendered_size = max(round(size), LEAST_RENDERED_SIZE)
     room = image.shape[1] / size  # in letter heights
-    write = _random_ideographs if rng.random() < IDEOGRAPH_SHARE else _random_words
+    write = random_script(rng)
     angle = rng.uniform(-math.pi / 2, math.pi / 2) if rng.random() < ANY_ANGLE_SHARE else angle
     lines = [write(room * rng.uniform(0.8, 1.8), rng) for _ in range(1 + rng.binomial(3, min(0.35, room / 40)))]
     sign = render(lines, rendered_size, rng)
@@ -120,6 +120,11 @@ def paint(
     contrast = rng.uniform(70, 200)
     pixels += ink * (_colour(ground + contrast if lighter else ground - contrast, rng) - pixels)
     image[window] = np.clip(pixels + board * rng.normal(0, rng.uniform(0, 4), board.shape), 0, 255)
+
+
+def random_script(rng: np.random.Generator) -> Callable[[float, np.random.Generator], list[str]]:
+    """A function that writes random words, up to about so many letters in all."""
+    return _random_ideographs if rng.random() < IDEOGRAPH_SHARE else _random_words
 
 
 def _random_words(letters: float, rng: np.random.Generator) -> list[str]:

@@ -27,7 +27,8 @@ PARTS = {
     "test_images": "ch4_test_images",
     "test_gt": "Challenge4_Test_Task1_GT",
 }
-STAGES = ("cpu", "cpu_refine", "accurate")  # each starts from the weights of the one before
+# Each stage's recipe, and the stage whose weights it starts from in place of ImageNet's.
+STAGES = {"cpu": None, "cpu_refine": "cpu", "accurate": "cpu_refine", "fast": None}
 # The stage that each model comes from, and the options that validation chose for it.
 MODELS = {
     "argman_graph": (
@@ -35,6 +36,7 @@ MODELS = {
         ["--scales=1.25", "--decoder=position", "--score_threshold=0.7", "--min_confidence=0.7"],
     ),
     "accurate": ("accurate", ["--score_threshold=0.7", "--min_confidence=0.65"]),
+    "fast": ("fast", ["--score_threshold=0.7", "--min_confidence=0.65"]),
 }
 
 
@@ -46,9 +48,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     sources = {part: _find(flags.data, part) for part in PARTS}
     data = {part: _unpacked(source, flags.runs / "icdar2015" / part) for part, source in sources.items()}
 
-    start = "imagenet"
-    for stage in STAGES:
-        folder = flags.runs / stage
+    for stage, earlier in STAGES.items():
+        folder, start = flags.runs / stage, (flags.runs / earlier).resolve() if earlier else "imagenet"
         is_begun = (folder / SETTINGS_FILE).exists()
         _run(
             "multigpu_train.py",
@@ -58,12 +59,11 @@ def main(argv: Sequence[str] | None = None) -> None:
             f"--gt_path={data['train_gt']}",
             *training_flags,
         )
-        start = str(folder.resolve())
 
     for name, (stage, options) in MODELS.items():
         exported = flags.runs / f"{name}.onnx"
         for form in ([f"--output={exported.with_suffix('.npz')}"], [f"--output={exported}", "--int8"]):
-            _run("export.py", f"--checkpoint_path={flags.runs / stage}", *form, *options)
+            _run("export.py", f"--checkpoint_path={(flags.runs / stage).resolve()}", *form, *options)
         _run(
             "eval.py",
             f"--checkpoint_path={exported}",

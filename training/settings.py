@@ -55,7 +55,7 @@ class Settings:
     training_data_path: str = _setting("", "folder of training images; several, with commas between")
     gt_path: str = _setting("", "folder or zip of labels, if they are not beside the images; one for each")
     label_format: str = _setting("", f"{', '.join(FORMATS)}; one for each folder, or empty to recognise it")
-    pretrained_model_path: str = _setting("imagenet", "a checkpoint, 'accurate', 'imagenet' or 'none'")
+    pretrained_model_path: str = _setting("imagenet", "a checkpoint, 'accurate', 'fast', 'imagenet' or 'none'")
 
     backbone: str = _setting(ModelSpec.backbone, "the network under the merge branch", InTable("nets", "BACKBONES"))
     merge_width: int = _setting(ModelSpec.merge_width, "channels of the merge branch's last stage", POSITIVE)
@@ -79,6 +79,7 @@ class Settings:
     max_tilt: float = _setting(40.0, "degrees by which those are turned, at most", NOT_NEGATIVE)
     recoloured_share: float = _setting(0.0, "share of 'words' crops whose hues are changed", SHARE)
     rendered_share: float = _setting(0.0, "share of 'words' crops that get a rendered sign", SHARE)
+    rendered_lines: bool = _setting(False, "instead of signs of words, render long lines that are each one box")
     mine_steps: int = _setting(0, "steps between searches for hard negatives; 0 for none", NOT_NEGATIVE)
     mine_at_start: bool = _setting(False, "search before the first step too, for a model that detects already")
     seed: int = _setting(0, "seeds the crops and the starting weights", NOT_NEGATIVE)

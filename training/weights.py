@@ -12,9 +12,17 @@ import numpy as np
 from east.errors import InputError
 from east.network import SPEC_KEY
 from east.spec import ModelSpec
+from training.run_folder import checkpoints_in
 
 SUFFIX = ".npz"
 SHIPPED_WEIGHTS = {path.stem: path for path in (Path(__file__).resolve().parent.parent / "weights").glob("*.npz")}
+
+
+def is_shipped(name: str | Path) -> bool:
+    """Whether this is the name of a shipped model. A `Path` never is."""
+    if name in SHIPPED_WEIGHTS and checkpoints_in(Path(name)):
+        raise InputError(f"{name}: both a shipped model and a run. Write ./{name} for the run, or rename its folder")
+    return name in SHIPPED_WEIGHTS
 
 
 def pack(values: Mapping[str, np.ndarray], spec: ModelSpec) -> bytes:
