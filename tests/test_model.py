@@ -1,5 +1,10 @@
+import os
+import runpy
+from pathlib import Path
+
 import numpy as np
 import pytest
+from helpers import ROOT
 
 import model
 from east import InputError
@@ -127,3 +132,11 @@ def test_paths_that_are_no_checkpoint_are_named(tmp_path):
     (tmp_path / "model.ckpt-5.index").write_text("cut short")
     with pytest.raises(InputError, match=r"model\.ckpt-5: cannot be read"):
         Checkpoint(tmp_path)
+
+
+@pytest.mark.parametrize("features, setting", [("avx2 avx_vnni", "0"), ("avx2 avx512f", None), ("asimd bf16", None)])
+def test_onednn_is_off_only_where_it_would_crawl(features, setting, monkeypatch):
+    monkeypatch.setattr(os, "environ", {})
+    monkeypatch.setattr(Path, "read_text", lambda path: f"flags : {features}")
+    runpy.run_path(str(ROOT / "nets/tf.py"))
+    assert os.environ.get("TF_ENABLE_ONEDNN_OPTS") == setting

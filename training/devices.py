@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-from pathlib import Path
 
 from east.errors import InputError
 from east.flags import gpu_list
-from nets.tf import tf
+from nets.tf import CPU_FEATURES, tf
 
 CPU = "/cpu:0"
 
@@ -27,8 +26,7 @@ def choose_devices(gpus: str) -> list[str]:
 
 def cpu_has_bfloat16() -> bool:
     """Whether TensorFlow can run bfloat16 on this CPU's own instructions. Emulated, it is slower than float32."""
-    cpu_info = Path("/proc/cpuinfo")
-    return not tf.__version__.startswith("1.") and cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
+    return not tf.__version__.startswith("1.") and "avx512_bf16" in CPU_FEATURES
 
 
 def session_config(cpu_devices: int = 1) -> tf.ConfigProto:
