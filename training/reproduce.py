@@ -36,7 +36,7 @@ MODELS = {
         ["--scales=1.25", "--decoder=position", "--score_threshold=0.7", "--min_confidence=0.7"],
     ),
     "accurate": ("accurate", ["--score_threshold=0.7", "--min_confidence=0.65"]),
-    "fast": ("fast", ["--score_threshold=0.7", "--min_confidence=0.65"]),
+    "fast": ("fast", ["--score_threshold=0.5", "--min_confidence=0.7"]),
 }
 
 
