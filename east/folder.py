@@ -7,7 +7,6 @@ import json
 import os
 import sys
 from contextlib import closing
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Callable, Sequence
 
@@ -19,12 +18,12 @@ from east.detector import Detector
 from east.drawing import draw_quads, encode, straighten
 from east.errors import InputError, raise_errors
 from east.flags import add_label_flags, add_options, add_switch, options_in
-from east.images import CROP_SUFFIX, PICTURE_SUFFIX, find_images, read_image
+from east.images import CROP_SUFFIX, PICTURE_SUFFIX, count_pixels, find_images, read_image
 from east.label_formats import FORMATS
 from east.names import name_images
 from east.network import Network
 from east.output_folder import OutputFolder
-from east.parallel import Plan, side_by_side
+from east.parallel import PixelBudget, Plan, side_by_side
 from east.results import (
     SUBMISSION,
     SUBMISSIONS,
@@ -84,27 +83,34 @@ def detect_folder(sources: Sequence[Path], flags: argparse.Namespace, load_netwo
         outputs + old_crops + [SUBMISSION] * bool(submission),
         inputs=[*names, *(sample.label_path for sample in samples if sample.label_path)],
     )
-    plan = Plan.for_images(names)
+    plan, budget = Plan.for_images(names), PixelBudget()
     detector = Detector(load_network(plan.network_threads), **options)
     output.remove(old_crops)  # there may be fewer words this time
 
-    found = {}
-    with closing(side_by_side(partial(_detect_one, detector, flags), names, plan.workers)) as jobs:
+    def detect(path: Path) -> tuple[Detections, dict[str, bytes]]:
+        with budget.holding(count_pixels(path)):
+            return _detect_one(detector, flags, path)
+
+    found, word_counts = {}, []
+    with closing(side_by_side(detect, names, plan.workers)) as jobs:
         for name, job in zip(tqdm(names.values(), "detecting", unit="image", leave=False, disable=None), jobs):
             try:
-                found[name], files = job.result()
+                words, files = job.result()
             except InputError as error:
                 tqdm.write(f"error: {error}", file=sys.stderr)
                 continue
+            word_counts.append(len(words))
+            if submission or label_format:  # nothing else needs them kept
+                found[name] = words
             for suffix, content in files.items():
                 output.write(f"{name}{suffix}", content)
 
     written = "Results" if flags.no_write_images else "Results and pictures"
-    print(f"Found {sum(map(len, found.values()))} words in {len(found)} images. {written} are in {output.path}")
+    print(f"Found {sum(word_counts)} words in {len(word_counts)} images. {written} are in {output.path}")
     if submission:
         output.write(SUBMISSION, format_submission(found, SUBMISSIONS[submission]))
-    if len(found) < len(names):
-        raise InputError(f"{len(names) - len(found)} of {len(names)} images could not be read")
+    if len(word_counts) < len(names):
+        raise InputError(f"{len(names) - len(word_counts)} of {len(names)} images could not be read")
     if label_format:
         evaluation = Evaluation(flags.protocol or FORMATS[label_format].protocol)
         for sample in samples:

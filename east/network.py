@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +16,7 @@ from east.spec import ModelSpec
 SHIPPED_MODELS = {name: Path(__file__).with_name("models") / f"{name}.onnx" for name in ("accurate", "fast")}
 SPEC_KEY = "east_spec"  # names the ModelSpec in an ONNX file's metadata, and in a checkpoint
 GPU_PROVIDER = "CUDAExecutionProvider"  # in the onnxruntime-gpu package
+ARENA_BYTES = 256 * 2**20  # of which only the pages that are used take memory
 
 # ONNX Runtime reports to its makers as it loads, before disable_telemetry_events can be called.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -47,6 +50,8 @@ class OnnxNetwork(Network):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.enable_mem_pattern = False  # it keeps a plan for each size of input, and close-ups come in many
+        _share_one_arena()
+        options.add_session_config_entry("session.use_env_allocators", "1")
         providers: list = ["CPUExecutionProvider"]
         if gpu is not None and GPU_PROVIDER in onnxruntime.get_available_providers():
             # By default, each new size of input would start with a trial of every algorithm.
@@ -63,3 +68,13 @@ class OnnxNetwork(Network):
     def __call__(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         score, geometry = self._session.run(["score", "geometry"], {"images": image[None]})
         return score[0, :, :, 0], geometry[0]
+
+
+@lru_cache(None)
+def _share_one_arena() -> None:
+    """A session's own arena grows in separate blocks, which views of many sizes fragment, so it goes on growing."""
+    import onnxruntime as ort
+
+    cpu = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
+    with suppress(RuntimeError):  # the program has registered one already
+        ort.create_and_register_allocator(cpu, ort.OrtArenaCfg(0, -1, ARENA_BYTES, -1))  # the rest are defaults

@@ -26,10 +26,11 @@ class OutputFolder:
     def check(self, names: Iterable[str], inputs: Iterable[Path]) -> None:
         """Refuse, before anything is written, if one of `names` would replace an input or anyone else's file."""
         ours = set(self._ledger.read_text().split()) if self._ledger.exists() else set()
-        protected = {path.resolve() for path in inputs}
-        for name in names:
+        present = [name for name in names if os.path.exists(os.path.join(self.path, name))]
+        protected = {path.resolve() for path in inputs} if present else set()
+        for name in present:
             target = self.path / name
-            if target.exists() and (target.resolve() in protected or _digest(name, target.read_bytes()) not in ours):
+            if target.resolve() in protected or _digest(name, target.read_bytes()) not in ours:
                 raise InputError(
                     f"{target}: would be overwritten, and may be a label file or other work of yours. "
                     "Nothing was written: choose another --output_dir"

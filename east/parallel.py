@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import threading
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
-from typing import Callable, Collection, Generator, NamedTuple, TypeVar
+from typing import Callable, Collection, Generator, Iterator, NamedTuple, TypeVar
 
 import cv2
 
@@ -14,6 +17,7 @@ from east.images import count_pixels
 # Both bound the memory. Further cores go to the network.
 MAX_WORKERS = 4
 MAX_PIXELS_AT_ONCE = 26_000_000
+IMAGES_PLANNED_FOR = 50  # reading every header first would hold up the first result
 
 Result = TypeVar("Result")
 
@@ -24,9 +28,28 @@ class Plan(NamedTuple):
 
     @classmethod
     def for_images(cls, paths: Collection[Path]) -> Plan:
-        cores, largest = cv2.getNumberOfCPUs(), max(map(count_pixels, paths))
+        cores, largest = cv2.getNumberOfCPUs(), max(map(count_pixels, islice(paths, IMAGES_PLANNED_FOR)))
         workers = max(1, min(cores, len(paths), MAX_WORKERS, MAX_PIXELS_AT_ONCE // max(largest, 1)))
         return cls(workers, cores - workers + 1)
+
+
+class PixelBudget:
+    """Makes large images take turns. One that is over the whole budget is worked on alone."""
+
+    def __init__(self) -> None:
+        self._in_use, self._changed = 0, threading.Condition()
+
+    @contextmanager
+    def holding(self, pixels: int) -> Iterator[None]:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_use or self._in_use + pixels <= MAX_PIXELS_AT_ONCE)
+            self._in_use += pixels
+        try:
+            yield
+        finally:
+            with self._changed:
+                self._in_use -= pixels
+                self._changed.notify_all()
 
 
 def side_by_side(

@@ -7,7 +7,7 @@ from pathlib import Path
 _CPU_INFO = Path("/proc/cpuinfo")
 CPU_FEATURES = set(_CPU_INFO.read_text().split() if _CPU_INFO.exists() else ())
 
-# Without AVX-512, oneDNN has only its reference code for a convolution with biases: a thousand times slower.
+# Without AVX-512, oneDNN has only its reference code for a convolution of variables with biases: 1000 times slower.
 # TensorFlow turns oneDNN on by itself for some such CPUs, like Intel's Core from the 12th generation.
 if "avx2" in CPU_FEATURES and "avx512f" not in CPU_FEATURES:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from east import parallel
-from east.parallel import Plan, side_by_side
+from east.parallel import PixelBudget, Plan, side_by_side
 
 
 @pytest.mark.parametrize(
@@ -23,6 +23,32 @@ def test_large_images_take_turns_and_spare_cores_go_to_the_network(tmp_path, mon
     for path, side in zip(paths, sides):
         Image.new("1", (side, side)).save(path)
     assert Plan.for_images(paths) == expected
+
+
+def test_a_large_image_that_the_plan_did_not_see_waits_for_the_others():
+    budget, events, asking = PixelBudget(), [], threading.Event()
+
+    def large():
+        asking.set()
+        with budget.holding(2 * parallel.MAX_PIXELS_AT_ONCE):
+            events.append("large")
+
+    thread = threading.Thread(target=large, daemon=True)
+    with budget.holding(100), budget.holding(100):
+        thread.start()
+        asking.wait(60)
+        thread.join(0.2)
+        events.append("small")
+    thread.join(60)
+    assert events == ["small", "large"]
+
+
+def test_an_image_that_fails_gives_its_pixels_back():
+    budget = PixelBudget()
+    with pytest.raises(OSError), budget.holding(parallel.MAX_PIXELS_AT_ONCE):
+        raise OSError
+    with budget.holding(1):
+        assert budget._in_use == 1
 
 
 def test_work_overlaps_and_results_keep_their_order():
