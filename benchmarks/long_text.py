@@ -60,9 +60,11 @@ def main(argv: Sequence[str] | None = None) -> None:
         for name, decoder in ((name, decoder) for name, (its_run, decoder) in SYSTEMS.items() if its_run == run):
             best = tune(network, held_out, decoder=decoder)
             detector = Detector(network, decoder=decoder, **best.options)
-            whole = sum(is_whole(detector(image).quads, quad) for image, quad in rendered_lines(held_out))
-            counts = _share(*long_lines_found(evaluate(detector, held_out))), _share(whole, RENDERED_LINES)
-            row(name, *percents(best.precision, best.recall, best.f1), *counts)
+            found, whole = _share(*long_lines_found(evaluate(detector, held_out))), ""
+            if run == "long-text":  # the others never saw a rendered line
+                verdicts = [is_whole(detector(image).quads, quad) for image, quad in rendered_lines(held_out)]
+                whole = _share(sum(verdicts), len(verdicts))
+            row(name, *percents(best.precision, best.recall, best.f1), found, whole)
 
 
 def long_lines_found(evaluation: Evaluation) -> tuple[int, int]:
