@@ -10,6 +10,7 @@ from benchmarks.experiments import experiment_parser, train_all
 from benchmarks.tables import head, percents, row
 from benchmarks.thresholds import Remembering, Tuned, tune, validation_samples
 from east.errors import run_command
+from east.network import SHIPPED_MODELS
 from eval import load_network
 
 SEEDS = (0, 1, 2)
@@ -28,27 +29,29 @@ def main(argv: Sequence[str] | None = None) -> None:
     data = [f"--training_data_path={flags.training_data_path}", f"--gt_path={flags.gt_path or ''}"]
     train_all({**variants, **baselines}, data + training_flags, flags.jobs)
 
-    by_decoder: dict[str, list[Tuned]] = {decoder: [] for decoder in DECODERS}
-    for folder in baselines:
-        network = Remembering(load_network(str(folder), gpus="0"))
-        for decoder, results in by_decoder.items():
-            results.append(tune(network, samples, decoder=decoder))
-    baseline = mean(result.f1 for result in by_decoder["locality"])
+    def tune_each_decoder(model: object) -> dict[str, Tuned]:
+        network = Remembering(load_network(str(model), gpus="0"))
+        return {decoder: tune(network, samples, decoder=decoder) for decoder in DECODERS}
+
+    by_seed = [tune_each_decoder(folder) for folder in baselines]
+    baseline = mean(results["locality"].f1 for results in by_seed)
 
     def show(name: str, result: Tuned) -> None:
         gain = f"{100 * (result.f1 - baseline):+.1f}"
         row(name, *percents(result.precision, result.recall, result.f1), gain, *percents(result.average_precision))
 
     head("recipe", "P", "R", "F", "over the baselines' mean", "AP")
-    for seed, result in zip(SEEDS, by_decoder["locality"]):
-        show(f"`baseline`, seed {seed}", result)
+    for seed, results in zip(SEEDS, by_seed):
+        show(f"`baseline`, seed {seed}", results["locality"])
     for folder in variants:
         show(f"`{folder.name}`", tune(Remembering(load_network(str(folder), gpus="0")), samples))
 
-    head("decoder", *(f"F, seed {seed}" for seed in SEEDS), "mean gain")
-    for decoder, results in by_decoder.items():
-        figures = [result.f1 for result in results]
-        row(f"`{decoder}`", *percents(*figures), f"{100 * (mean(figures) - baseline):+.1f}")
+    shipped = [tune_each_decoder(name) for name in SHIPPED_MODELS]
+    head("decoder", *(f"F, seed {seed}" for seed in SEEDS), "mean gain", *(f"F, `{name}`" for name in SHIPPED_MODELS))
+    for decoder in DECODERS:
+        figures = [results[decoder].f1 for results in by_seed]
+        gain = f"{100 * (mean(figures) - baseline):+.1f}"
+        row(f"`{decoder}`", *percents(*figures), gain, *percents(*(results[decoder].f1 for results in shipped)))
 
 
 if __name__ == "__main__":

@@ -24,8 +24,8 @@ from training import long_lines
 from training.validation import evaluate
 
 RUNS = {
-    "rbox": ["--recipe=lines"],
-    "lstm": ["--recipe=lines", "--context=lstm"],
+    "rbox": ["--recipe=lines", "--either_rbox"],
+    "lstm": ["--recipe=lines", "--either_rbox", "--context=lstm"],
     "advanced_east": ["--recipe=lines", "--geometry=ENDS", "--loss=advanced_east", "--decoder=ends"],
     "long-text": ["--recipe=long-text"],
 }
