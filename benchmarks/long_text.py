@@ -36,8 +36,9 @@ SYSTEMS = {
     "LSTM": ("lstm", "locality"),
     "LSTM, position-aware merging": ("lstm", "position"),
     "AdvancedEAST": ("advanced_east", "ends"),
-    "`long-text`": ("long-text", "position"),
-    "the same weights as plain RBOX": ("long-text", "locality"),
+    "`long-text`": ("long-text", "lines"),
+    "its weights, position-aware merging alone": ("long-text", "position"),
+    "its weights, as plain RBOX": ("long-text", "locality"),
 }
 LONG_ASPECT = 8
 RENDERED_LINES, RENDERED_ASPECTS, RENDERED_IOU = 200, (15, 40), 0.7

@@ -11,6 +11,7 @@ import lanms
 from east import regions
 from east.encodings import ENCODINGS
 from east.geometry import STRIDE, bounds, edge_lengths, shrink
+from east.lines import join_pieces
 from east.spec import ModelSpec
 
 CORNER_REACH, CORNER_BOX_THRESHOLD = 2, 0.01  # the reach is in short sides
@@ -58,6 +59,10 @@ def _position_aware(score: np.ndarray, geometry: np.ndarray, spec: ModelSpec) ->
     return _supported(lanms.merge_by_position(proposals, cells, STRIDE, spec.nms_threshold), score, spec)
 
 
+def _whole_lines(score: np.ndarray, geometry: np.ndarray, spec: ModelSpec) -> np.ndarray:
+    return join_pieces(_position_aware(score, geometry, spec))
+
+
 def _corners_again(score: np.ndarray, geometry: np.ndarray, spec: ModelSpec) -> np.ndarray:
     """Decode, then decode again from only the cells near the first boxes' corners."""
     near = np.zeros(score.shape, bool)
@@ -93,6 +98,7 @@ class Decoder(NamedTuple):
 DECODERS = {
     "locality": Decoder(_locality_aware),
     "position": Decoder(_position_aware),
+    "lines": Decoder(_whole_lines),
     "corners": Decoder(_corners_again),
     "components": Decoder(regions.upright_components, ENCODINGS),
     "rotated_components": Decoder(regions.rotated_components, ENCODINGS),

@@ -10,7 +10,8 @@ from helpers import rectangle, words
 from benchmarks.long_text import is_whole, long_lines_found, rendered_lines
 from east import Detections
 from east.dataset import load_samples
-from east.geometry import edge_lengths, signed_area
+from east.geometry import edge_lengths, from_top_left, levelling, signed_area
+from east.lines import join_pieces
 from east.scoring import Evaluation
 from training.long_lines import paste_part_of_line
 
@@ -54,3 +55,27 @@ def test_only_long_readable_lines_are_counted():
     evaluation = Evaluation()
     evaluation.add("a", words(quads, [False, False, True, False]), Detections(quads[1:], np.ones(3)))
     assert long_lines_found(evaluation) == (1, 2)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_pieces_of_a_line_join_at_any_tilt_and_the_line_below_stays_apart(seed):
+    rng = np.random.default_rng(seed)
+    cuts, turn = np.cumsum([0, *rng.uniform(90, 300, rng.integers(1, 7))]), levelling(rng.uniform(-np.pi, np.pi))
+    starts, ends = cuts[:-1], np.append(cuts[1:-1] - rng.uniform(-30, 35, len(cuts) - 2), cuts[-1])
+    pieces = [rectangle((start + end) / 2, 0, end - start, 20) for start, end in zip(starts, ends)]
+    whole, below = rectangle(cuts[-1] / 2, 0, cuts[-1], 20), rectangle(40, 22, 50, 20)
+    joined = join_pieces(from_top_left(rng.permutation([*pieces, below]) @ turn))
+    assert joined == pytest.approx(from_top_left(np.array([whole, below]) @ turn))
+
+
+@pytest.mark.parametrize(
+    "other",
+    [(300, 0, 100, 20), (260, 0, 100, 40), (260, 15, 100, 20), (215, 0, 20, 100), (100, 0, 0, 0)],
+    ids=["far off", "larger", "lower", "upright", "a point"],
+)
+def test_other_text_is_not_joined_to_a_line(other):
+    assert len(join_pieces(np.array([rectangle(100, 0, 200, 20), rectangle(*other)]))) == 2
+
+
+def test_no_pieces_make_no_lines():
+    assert join_pieces(np.empty((0, 4, 2))).shape == (0, 4, 2)

@@ -29,6 +29,7 @@ def maps_of(quad, geometry):
     "geometry, decoder, skew, tolerance",
     [
         ("RBOX", "position", 0, 0.01),
+        ("RBOX", "lines", 0, 0.01),
         ("RBOX", "corners", 0, 0.01),
         ("RBOX", "rotated_components", 0, 11),
         ("QUAD", "locality", 4, 0.01),
