@@ -16,7 +16,7 @@ from benchmarks.thresholds import Remembering, tune
 from east import Detector
 from east.dataset import Sample, load_samples
 from east.errors import run_command
-from east.geometry import edge_lengths
+from east.geometry import edge_lengths, hulls
 from east.images import read_image
 from east.scoring import Evaluation
 from eval import load_network
@@ -108,7 +108,7 @@ def _fits(quads: np.ndarray, view: np.ndarray, extent: np.ndarray, background: S
 
 def is_whole(found: np.ndarray, line: np.ndarray) -> bool:
     """Whether one box fits the line, and no other lies mostly on it."""
-    boxes, outline = shapely.convex_hull(shapely.multipoints(found)), shapely.polygons(line)
+    boxes, outline = hulls(found), shapely.polygons(line)
     overlaps, areas = shapely.area(shapely.intersection(boxes, outline)), shapely.area(boxes)
     on_line = overlaps > areas / 2
     return bool(on_line.sum() == 1 and (overlaps > RENDERED_IOU * (areas + outline.area - overlaps))[on_line].all())

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from east.dataset import DataSet, Sample
 from east.errors import InputError, Problem
-from east.geometry import edge_lengths, signed_area
+from east.geometry import edge_lengths, hulls, signed_area
 from east.images import verify_image
 
 THREADS = 4  # each may hold a whole image
@@ -37,7 +37,7 @@ def _check_sample(sample: Sample) -> tuple[Sample, list[Problem]]:
         return sample, [Problem("error", str(sample.path), str(error)[len(f"{sample.path}: ") :])]
     words = sample.words
     flat = signed_area(words.quads) < 1
-    outlines = shapely.convex_hull(shapely.multipoints(words.quads))
+    outlines = hulls(words.quads)
     shown = shapely.area(shapely.intersection(outlines, shapely.box(0, 0, width, height)))
     outside = ~flat & (shown == 0)
     mostly_outside = ~flat & ~outside & (shown < shapely.area(outlines) / 2)

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from east.decoding import Detections
-from east.geometry import edge_lengths, levelling, tilts
+from east.geometry import edge_lengths, hulls, levelling, tilts
 from east.views import View
 
 # How well a view reads text of each height, in its own pixels.
@@ -38,7 +38,7 @@ def fuse(views: Sequence[View]) -> Detections:
     confidence = votes / total_skill
     weights = own_skill * np.concatenate([view.found.scores for view in views]) + 1e-9
 
-    outlines = shapely.convex_hull(shapely.multipoints(quads))
+    outlines = hulls(quads)
     areas = shapely.area(outlines)
     first, second = shapely.STRtree(outlines).query(outlines)
     overlaps = shapely.area(shapely.intersection(outlines[first], outlines[second]))

@@ -52,6 +52,11 @@ def is_twisted(quad: np.ndarray) -> bool:
     return (turns > 0).sum() == (turns < 0).sum()
 
 
+def hulls(quads: np.ndarray) -> np.ndarray:
+    """Each (..., 4, 2) quad's convex outline for shapely, which is valid even if the quad is twisted or flat."""
+    return shapely.convex_hull(shapely.multipoints(quads))
+
+
 def rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], float)
 
@@ -96,7 +101,7 @@ def trim(quads: np.ndarray, extent: np.ndarray) -> np.ndarray:
     trimmed = quads.astype(float)
     for index in np.flatnonzero(((quads < 0) | (quads > extent)).any(axis=(1, 2)) & (signed_area(quads) >= 1)):
         quad = quads[index]
-        shown = shapely.intersection(shapely.MultiPoint(quad).convex_hull, shapely.box(0, 0, *extent))
+        shown = shapely.intersection(hulls(quad), shapely.box(0, 0, *extent))
         if shown.area:
             # As shares of the way along and across the box, from its centre.
             axes = (UNIT_SQUARE - 0.5).T @ quad

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from east.geometry import edge_lengths, from_top_left
+from east.geometry import edge_lengths, from_top_left, hulls
 
 MAX_GAP = 2  # between two pieces, in heights
 MAX_OFFSET = 0.5  # of the shorter piece from the longer one's centre line, in heights
@@ -17,7 +17,7 @@ def join_pieces(quads: np.ndarray) -> np.ndarray:
     """Join boxes of one height that lie end to end, or overlap, along one straight line. The longest go first."""
     quads = _lengthwise(quads)
     sides = edge_lengths(quads)
-    outlines = shapely.convex_hull(shapely.multipoints(quads))
+    outlines = hulls(quads)
     tree = shapely.STRtree(outlines)
     is_free, lines = np.ones(len(quads), bool), []
     for first in np.argsort(-sides[:, 0], kind="stable"):
