@@ -15,6 +15,7 @@ class Backbone(NamedTuple):
     first_block: str
     imagenet: str | None = None  # the Hugging Face repository of its ImageNet weights
     from_torch: Callable[[dict], dict] | None = None  # gives those weights our names and layout
+    doubles: str | None = None  # the backbone of half its width, whose weights it can start from
 
 
 def _resnet_18(name: str) -> Backbone:
@@ -30,5 +31,5 @@ BACKBONES = {
     **{name: _resnet_18(name) for name in resnet_v1_18.WIDTHS},
     "vgg16": Backbone(vgg.vgg16, "conv1", "conv2", "timm/vgg16.tv_in1k", vgg.from_torch),
     "pvanet": Backbone(pvanet.pvanet, "conv1", "conv2"),
-    "pvanet2x": Backbone(partial(pvanet.pvanet, widen=2), "conv1", "conv2"),
+    "pvanet2x": Backbone(partial(pvanet.pvanet, widen=2), "conv1", "conv2", doubles="pvanet"),
 }

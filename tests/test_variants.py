@@ -9,14 +9,16 @@ import export
 import model
 from east import InputError
 from east.decoding import decode
-from east.network import OnnxNetwork
+from east.network import SPEC_KEY, OnnxNetwork
 from east.spec import ModelSpec
 from icdar import draw_targets
 from nets import BACKBONES
 from nets.layers import conv_bn
 from nets.tf import tf
 from training import lettering
+from training.checkpoints import assign
 from training.inference import TensorFlowNetwork
+from training.pretrained import starting_weights
 from training.settings import Settings
 
 
@@ -117,6 +119,29 @@ def test_backbones_have_the_published_size(backbone, millions):
         outputs.geometry.shape.as_list()[-1] == 5
         and {BACKBONES[backbone].stem, BACKBONES[backbone].first_block} < scopes
     )
+
+
+def test_pvanet2x_starts_as_the_pvanet_that_it_doubles(tmp_path):
+    rng = np.random.RandomState(0)
+    images = rng.uniform(0, 255, (1, 64, 96, 3)).astype(np.float32)
+    with tf.Graph().as_default(), tf.Session() as session:
+        narrow = model.build(tf.constant(images), ModelSpec(backbone="pvanet"))
+        vectors = {v.op.name: v.shape.as_list() for v in tf.global_variables() if len(v.shape) == 1}
+        tf.Variable(ModelSpec(backbone="pvanet").to_json(), name=SPEC_KEY)
+        session.run(tf.global_variables_initializer())
+        assign(session, {name: rng.uniform(0.5, 1, shape) for name, shape in vectors.items()})
+        expected = session.run(narrow.stages[-1])
+        prefix = tf.train.Saver().save(session, str(tmp_path / "model.ckpt"), write_meta_graph=False)
+
+    settings = Settings(backbone="pvanet2x", pretrained_model_path=prefix)
+    with tf.Graph().as_default(), tf.Session() as session:
+        wide = model.build(tf.constant(images), settings.spec)
+        weights = starting_weights(settings, tf.global_variables())
+        assign(session, weights)
+        assert expected.std() > 0.1
+        np.testing.assert_allclose(session.run(wide.stages[-1]), expected, atol=1e-3 * expected.max())
+    reader = weights["pvanet/conv2/unit_1/reduce/weights"]
+    assert not np.allclose(reader[:, :, 0], reader[:, :, 1])  # or the twins would never part
 
 
 @pytest.mark.parametrize("is_training", [True, False])

@@ -14,6 +14,7 @@ from nets import BACKBONES, heads
 from nets.tf import tf
 from training.checkpoints import Checkpoint
 from training.settings import Settings
+from training.widening import widened
 
 
 def starting_weights(settings: Settings, variables: Sequence[tf.Variable]) -> dict[str, np.ndarray]:
@@ -29,7 +30,8 @@ def starting_weights(settings: Settings, variables: Sequence[tf.Variable]) -> di
 def _from_checkpoint(source: Checkpoint, settings: Settings, variables: Sequence[tf.Variable]) -> dict[str, np.ndarray]:
     """The whole backbone, and as many of the later layers as mean the same in both models."""
     same = {name for name, value in settings.spec.architecture.items() if source.spec.architecture[name] == value}
-    same_branch = source.is_east and {"backbone", "merge_width"} <= same
+    is_doubled = BACKBONES[settings.backbone].doubles == source.spec.backbone
+    same_branch = source.is_east and "merge_width" in same and ("backbone" in same or is_doubled)
     same_heads = same_branch and "context" in same and not settings.new_heads
     if same_heads and "text_scale" not in same:
         raise InputError(f"{source.prefix}: its distances need --text_scale={source.spec.text_scale}, or --new_heads")
@@ -39,7 +41,11 @@ def _from_checkpoint(source: Checkpoint, settings: Settings, variables: Sequence
         return scope != model.MERGE_SCOPE or (name in source and (same_heads if layer in heads.SCOPES else same_branch))
 
     taken = [variable for variable in variables if is_taken(variable.op.name)]
-    values = source.values(taken, averaged=True)
+    if is_doubled:
+        rng = np.random.default_rng(settings.seed)
+        values = {v.op.name: widened(source.value(v.op.name, averaged=True), v.shape.as_list(), rng) for v in taken}
+    else:
+        values = source.values(taken, averaged=True)
     if len(taken) < len(variables):
         print(f"{source.prefix} gives the backbone{' and merge branch' * same_branch}. The other layers start afresh.")
     return values

@@ -1,0 +1,26 @@
+"""Doubling a trained backbone's channels without changing what it computes (Net2Net: Chen et al. 2016)."""
+
+from __future__ import annotations
+
+from typing import Sequence
+
+import numpy as np
+
+UNEVENNESS = 0.5  # of a weight's split between twins, over the spread of its kernel
+
+
+def widened(value: np.ndarray, shape: Sequence[int], rng: np.random.Generator) -> np.ndarray:
+    """A variable's value at the wider model's `shape`.
+
+    Each channel gets its twin beside it, an order that survives concatenation and C.ReLU's mirroring.
+    """
+    if shape[-1] == 2 * value.shape[-1]:
+        value = value.repeat(2, axis=-1)
+    if value.ndim == 1 or shape[2] <= value.shape[2]:
+        return value
+    # A merge layer reads the branch's own channels first, and those have no twins.
+    kept, shared = np.split(value, [value.shape[2] - shape[2]], axis=2)
+    # Twins with equal shares would get equal gradients, and stay the same for ever.
+    tilt = rng.normal(0, UNEVENNESS * shared.std(), shared.shape)
+    shares = np.stack([shared / 2 + tilt, shared / 2 - tilt], axis=3)
+    return np.concatenate([kept, shares.reshape(*shape[:2], -1, value.shape[3])], axis=2).astype(value.dtype)
