@@ -11,6 +11,7 @@ import shlex
 import sys
 from contextlib import closing, nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Generator, Sequence
 
 from data_util import Batch, BatchMaker, read_batches
@@ -25,7 +26,7 @@ from training.data import load_data
 from training.run_folder import RunFolder
 from training.settings import Settings
 from training.stopping import StopSignal
-from training.validation import mine_hard_negatives, validate
+from training.validation import mine_hard_negatives, read_hard_negatives, validate
 
 if TYPE_CHECKING:
     from training.progress import Progress
@@ -38,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     if cluster.is_chief:
         run_folder.check_usable(path, restore)
     training, validation = load_data(settings)
+    borrows = cluster.is_chief and settings.hard_negatives_path
+    borrowed = read_hard_negatives(Path(settings.hard_negatives_path), len(training)) if borrows else []
     # Only the chief writes, so the other hosts have no folder.
     with run_folder.exclusive(path, restore) if cluster.is_chief else nullcontext() as folder:
         trainer = prepare(settings, cluster, folder, len(training))
@@ -46,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         else:
             print(f"{path} is at step {trainer.step} already. Raise --max_steps to train further.")
         with StopSignal() as stop:
-            Run(trainer, training, validation, folder, stop).train()
+            Run(trainer, training, validation, borrowed, folder, stop).train()
 
 
 def prepare(settings: Settings, cluster: Cluster, folder: RunFolder | None, images: int) -> Trainer:
@@ -75,11 +78,13 @@ class Run:
         trainer: Trainer,
         training: Sequence[Sample],
         validation: Sequence[Sample],
+        borrowed: Sequence[Spot],
         folder: RunFolder | None,
         stop: StopSignal,
     ) -> None:
         self.trainer, self.settings = trainer, trainer.settings
         self.training, self.validation, self.folder, self.stop = training, validation, folder, stop
+        self.borrowed = borrowed  # hard negatives that another run found
         self.saved_step = trainer.step
 
     def train(self) -> None:
@@ -146,7 +151,7 @@ class Run:
         trainer = self.trainer
         settings = replace(self.settings, num_readers=min(self.settings.num_readers, os.cpu_count() or 1))
         stage = settings.mine_steps or settings.max_steps
-        hard_negatives: list[Spot] = []
+        hard_negatives = self._shared(self.borrowed)
         for first in range(0, settings.max_steps, stage) if trainer.step < settings.max_steps else ():
             if first or settings.mine_at_start:
                 hard_negatives += self._mine(first)
@@ -157,13 +162,17 @@ class Run:
 
     def _mine(self, step: int) -> list[Spot]:
         """The chief searches, unless an earlier start of this run did, and tells the other hosts."""
-        found = b""
+        found: list[Spot] = []
         if self.folder:
             detector = Detector(self.trainer.network, min_confidence=0)  # near misses teach too
             path = self.folder.path / f"hard_negatives-{step}.json"
             with self.stop.interruptible():
                 found = mine_hard_negatives(detector, self.training, path, reuse=step < self.trainer.step)
-        spots = (Spot(*spot) for spot in json.loads(self.trainer.hosts.share(found)))
+        return self._shared(found)
+
+    def _shared(self, found: Sequence[Spot]) -> list[Spot]:
+        """The chief's hard negatives, on every host."""
+        spots = (Spot(*spot) for spot in json.loads(self.trainer.hosts.share(json.dumps(found).encode())))
         return [spot for spot in spots if spot.sample < len(self.training)]  # a resumed run may have fewer images
 
 

@@ -18,6 +18,7 @@ import multigpu_train
 from east import InputError
 from east.scoring import Score
 from eval import load_network
+from icdar import SAMPLERS, Spot
 from training.run_folder import checkpoints_in
 from training.trainer import Trainer
 
@@ -178,3 +179,21 @@ def test_a_run_named_like_a_shipped_model_is_never_taken_for_it(three_scenes, tm
     for flag in ("pretrained_model_path", "teacher"):
         with pytest.raises(InputError, match="both a shipped model and a run"):
             train(three_scenes, "other", **{flag: name})
+
+
+def test_another_runs_hard_negatives_are_used_from_the_first_step(three_scenes, tmp_path, monkeypatch):
+    given = []
+    monkeypatch.setitem(SAMPLERS, "words", lambda *args, real=SAMPLERS["words"]: given.append(args[2]) or real(*args))
+    (tmp_path / "found.json").write_text("[[2, 30.5, 40.5, 12]]")
+    train(three_scenes, tmp_path / "run", max_steps=1, hard_negatives_path=tmp_path / "found.json")
+    assert [list(spots) for spots in given] == [[Spot(2, 30.5, 40.5, 12)]]
+
+
+@pytest.mark.parametrize(
+    "text, cause", [("[[3, 1, 1]]", "from other images"), ("[[0, 1", "not a run's"), ('{"a": 1}', "not a run's")]
+)
+def test_unusable_hard_negatives_are_refused_before_the_run_starts(three_scenes, tmp_path, text, cause):
+    (tmp_path / "found.json").write_text(text)
+    with pytest.raises(InputError, match=f"found.json: .*{cause}"):
+        train(three_scenes, tmp_path / "run", hard_negatives_path=tmp_path / "found.json")
+    assert not (tmp_path / "run").exists()

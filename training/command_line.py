@@ -22,6 +22,7 @@ RECIPES = {path.stem: path for path in sorted((Path(__file__).resolve().parent.p
 WORD_SAMPLING_ONLY = (
     "mine_steps",
     "mine_at_start",
+    "hard_negatives_path",
     "min_zoom",
     "max_zoom",
     "max_tilt",
@@ -37,7 +38,7 @@ def parse_flags(argv: Sequence[str] | None, description: str | None) -> tuple[Se
     flags = _parse(sys.argv[1:] if argv is None else argv, description)
     folder, restore, recipe = flags.pop("checkpoint_path"), flags.pop("restore", False), flags.pop("recipe", None)
     # Absolute, so that resuming and exporting find them from any working directory.
-    for name in ("training_data_path", "gt_path", "teacher"):
+    for name in ("training_data_path", "gt_path", "hard_negatives_path", "teacher"):
         if flags.get(name) and (name != "teacher" or not is_shipped(flags[name])):
             paths = split_paths(flags[name])
             flags[name] = ",".join(path and os.path.abspath(os.path.expanduser(path)) for path in paths)

@@ -82,6 +82,7 @@ class Settings:
     rendered_lines: bool = _setting(False, "instead of signs of words, render long lines that are each one box")
     mine_steps: int = _setting(0, "steps between searches for hard negatives; 0 for none", NOT_NEGATIVE)
     mine_at_start: bool = _setting(False, "search before the first step too, for a model that detects already")
+    hard_negatives_path: str = _setting("", "hard negatives that another run found in the same images, to start with")
     seed: int = _setting(0, "seeds the crops and the starting weights", NOT_NEGATIVE)
 
     loss: str = _setting("argman", "how the losses add up", InTable("training.losses", "LOSSES"))
