@@ -35,7 +35,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     runs = trained(flags.runs, data + training_flags, flags.jobs)
 
     networks = [exported(run) for run in runs]
-    head("recipe", "crops seen", "thresholds", "validation F", *(("test P", "R", "F") if test_set else ()))
+    head("recipe", "crops in its last stage", "thresholds", "validation F", *(("test P", "R", "F") if test_set else ()))
     for run, network in zip(runs, networks):
         row(*scored(run, network, held_out, test_set))
 
