@@ -18,7 +18,7 @@ from east.datasets.dataset import Sample
 from east.errors import InputError
 from east.geometry.quads import STRIDE
 from east.io.images import lift_pillows_limit
-from icdar import ArgmanSampler, Targets, draw_targets
+from icdar import ArgmanSampler, Targets, targets_for
 from sampling.image_store import ImageStore
 from sampling.sampler import Crop, CropAnchor, Sampler
 from sampling.word_crops import WordSampler
@@ -81,7 +81,7 @@ class BatchMaker:
         crops = []
         for tower in range(first_tower, first_tower + self.towers.per_host):
             crops += self.crops(step, tower)
-        targets = [draw_targets(crop.image.shape[:2], crop.quads, crop.ignored, self.settings) for crop in crops]
+        targets = [targets_for(crop, self.settings) for crop in crops]
         return Batch(
             images=np.stack([crop.image for crop in crops]),
             targets=Targets(*(np.stack(maps) for maps in zip(*targets))),

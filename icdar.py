@@ -8,7 +8,8 @@ from typing import NamedTuple, Sequence, Tuple
 import cv2
 import numpy as np
 
-from east.geometry.encodings import ENCODINGS, encode_rbox
+from east.geometry.curves import Curves, shrink_curve
+from east.geometry.encodings import ENCODINGS, encode_curved_rbox, encode_rbox
 from east.geometry.quads import STRIDE, cells_filled, cells_inside, clockwise, shrink, text_heights
 from east.io.images import image_size
 from sampling.sampler import Crop, Sampler
@@ -20,7 +21,7 @@ ARGMAN = Settings()
 RIM_WEIGHT = 0.3
 CUT_WORD_WEIGHT = 0.1
 TYPICAL_CORE_CELLS = 40
-WORD_WEIGHT_RANGE = (0.3, 1.6)
+MIN_WORD_WEIGHT, MAX_WORD_WEIGHT = 0.3, 1.6
 
 Cells = Tuple[np.ndarray, np.ndarray]  # the rows and the columns of some cells of a map
 
@@ -47,11 +48,15 @@ class Targets(NamedTuple):
 class WordCells(NamedTuple):
     """Where one word lies on the maps."""
 
-    quad: np.ndarray
+    vertices: np.ndarray  # its quad, or its curve
     is_ignored: bool
-    outline: Cells  # all the cells in its quad
-    core: Cells  # those in its shrunk quad
+    outline: Cells  # all the cells within those
+    core: Cells  # the cells within them once they are shrunk
     core_pixels: np.ndarray  # (n, 2): the x and y in the image that each core cell stands for
+
+    def rboxes(self) -> np.ndarray:
+        encode = encode_rbox if len(self.vertices) == 4 else encode_curved_rbox
+        return encode(self.vertices, self.core_pixels)
 
 
 def generate_rbox(
@@ -70,71 +75,94 @@ def generate_rbox(
     return targets.score[..., 0].astype(np.uint8), targets.geometry, targets.training_mask[..., 0].astype(np.uint8)
 
 
+def targets_for(crop: Crop, settings: Settings) -> Targets:
+    return draw_targets(crop.image.shape[:2], crop.quads, crop.ignored, settings, curves=crop.curves)
+
+
 def draw_targets(
-    im_size: tuple[int, int], quads: np.ndarray, ignored: np.ndarray, settings: Settings = ARGMAN, stride: int = STRIDE
+    im_size: tuple[int, int],
+    quads: np.ndarray,
+    ignored: np.ndarray,
+    settings: Settings = ARGMAN,
+    stride: int = STRIDE,
+    curves: Curves | None = None,
 ) -> Targets:
     """Draw the maps for an image of `im_size` (height, width), with one cell for every `stride` pixels."""
     shape = (math.ceil(im_size[0] / stride), math.ceil(im_size[1] / stride))
     encoding = ENCODINGS[settings.geometry]
-    words = _place_words(quads, ignored, shape, stride, settings)
+    words = _place_words(quads, curves or {}, ignored, shape, stride, settings)
 
     score = np.zeros((*shape, 1), np.float32)
     geometry = np.zeros((*shape, len(encoding.channels)), np.float32)
     training_mask = np.ones((*shape, 1), np.float32)
+    edge_distance = np.zeros_like(score)
     for word in words:
+        rboxes = word.rboxes()
         score[word.core] = 1
-        geometry[word.core] = encoding.encode(word.quad, word.core_pixels)
+        if settings.geometry == "RBOX":
+            geometry[word.core] = rboxes
+        else:
+            geometry[word.core] = encoding.encode(word.vertices, word.core_pixels)
+        short_side = (rboxes[:, :2] + rboxes[:, 2:4]).min(axis=1, keepdims=True)
+        edge_distance[word.core] = rboxes[:, :4].min(axis=1, keepdims=True) / np.maximum(short_side, 1e-9)
         if word.is_ignored:
             training_mask[word.outline] = 0
 
-    score_weight, geometry_weight, edge_distance = _draw_weights(words, score, im_size, settings.favour_small_words)
+    score_weight, geometry_weight = _draw_weights(words, score, im_size, settings)
     return Targets(
         score, geometry, training_mask, score_weight * training_mask, geometry_weight * training_mask, edge_distance
     )
 
 
 def _place_words(
-    quads: np.ndarray, ignored: np.ndarray, shape: tuple[int, int], stride: int, settings: Settings
+    quads: np.ndarray, curves: Curves, ignored: np.ndarray, shape: tuple[int, int], stride: int, settings: Settings
 ) -> list[WordCells]:
-    """Shrink each quad that is in view, and find its cells."""
+    """Shrink each word that is in view, and find its cells."""
     in_view = ((quads.max(axis=1) >= 0) & (quads.min(axis=1) < np.multiply(shape[::-1], stride))).all(axis=1)
-    quads = quads[in_view]
-    ignored = ignored[in_view] | (text_heights(quads) < settings.min_text_size)
-    shrunk_quads = shrink(quads, ENCODINGS[settings.geometry].shrink_ratio)
+    heights = text_heights(quads)
+    ignored = ignored | (heights < settings.min_text_size)
+    # A core that is thinner than a cell could pass between two rows of them, so small words shrink less.
+    ratio = ENCODINGS[settings.geometry].shrink_ratio
+    ratios = np.where(ignored, ratio, np.clip((1 - stride / np.maximum(heights, 1e-9)) / 2, 0, ratio))
+    shrunk_quads = shrink(quads, ratios[:, None, None])
     # argman's way of filling also takes the pixels that an outline touches, which makes the cores about 12% larger.
     find_cells = cells_filled if settings.sampling == "argman" else cells_inside
 
     words = []
-    for quad, shrunk_quad, is_ignored in zip(quads, shrunk_quads, ignored):
-        rows, columns = find_cells(shrunk_quad, shape, stride)
-        core_pixels = np.column_stack([columns, rows]) * stride
-        words.append(WordCells(quad, is_ignored, find_cells(quad, shape, stride), (rows, columns), core_pixels))
+    for number in np.flatnonzero(in_view).tolist():
+        vertices, shrunk = quads[number], shrunk_quads[number]
+        if number in curves:
+            vertices, shrunk = curves[number], shrink_curve(curves[number], ratios[number])
+        rows, columns = find_cells(shrunk, shape, stride)
+        outline, core_pixels = find_cells(vertices, shape, stride), np.column_stack([columns, rows]) * stride
+        words.append(WordCells(vertices, ignored[number], outline, (rows, columns), core_pixels))
     return words
 
 
 def _draw_weights(
-    words: Sequence[WordCells], score: np.ndarray, im_size: tuple[int, int], favour_small_words: bool
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Draw the last three maps of `Targets`, before the training mask is applied."""
-    score_weight, geometry_weight, edge_distance = np.ones_like(score), np.zeros_like(score), np.zeros_like(score)
+    words: Sequence[WordCells], score: np.ndarray, im_size: tuple[int, int], settings: Settings
+) -> tuple[np.ndarray, np.ndarray]:
+    """Draw the score's and the geometry's weights, before the training mask is applied."""
+    score_weight, geometry_weight = np.ones_like(score), np.zeros_like(score)
     in_a_word = np.zeros(score.shape, bool)
     for word in words:
         root_area = math.sqrt(max(len(word.core_pixels), 1))
         weight = 1.0
-        if favour_small_words:
-            weight = np.clip(math.sqrt(TYPICAL_CORE_CELLS) / root_area, *WORD_WEIGHT_RANGE)
+        if settings.favour_small_words:
+            weight = min(max(math.sqrt(TYPICAL_CORE_CELLS) / root_area, MIN_WORD_WEIGHT), MAX_WORD_WEIGHT)
         score_weight[word.outline] = weight
         in_a_word[word.outline] = True
 
-        if (word.quad < 0).any() or (word.quad > im_size[::-1]).any():  # the network cannot see where it ends
+        if (word.vertices < 0).any() or (word.vertices > im_size[::-1]).any():  # the network cannot see where it ends
             weight *= CUT_WORD_WEIGHT
         geometry_weight[word.core] = weight / root_area
-
-        distances = encode_rbox(word.quad, word.core_pixels)[:, :4]
-        short_side = (distances[:, :2] + distances[:, 2:]).min(axis=1, keepdims=True)
-        edge_distance[word.core] = distances.min(axis=1, keepdims=True) / np.maximum(short_side, 1e-9)
     score_weight[in_a_word & (score == 0)] *= RIM_WEIGHT
-    return score_weight, geometry_weight, edge_distance
+
+    word_count = sum(not word.is_ignored for word in words)
+    if 0 < settings.crowd_size < word_count:  # or one crop of a page would outweigh a whole batch of photos
+        score_weight *= settings.crowd_size / word_count
+        geometry_weight *= settings.crowd_size / word_count
+    return score_weight, geometry_weight
 
 
 class ArgmanSampler(Sampler):

@@ -25,7 +25,15 @@ WORD_CROPS = "word crops (--sampling=words)"
 
 POSITIVE = Rule(lambda value: 0 < value < math.inf, "above 0")
 NOT_NEGATIVE = Rule(lambda value: 0 <= value < math.inf, "0 or more")
+SHARES = Rule(lambda text: not text or all(map(_is_positive_number, text.split(","))), "numbers above 0")
 CROP_SIDE = Rule(lambda side: side > 0 and side % 32 == 0, "a multiple of 32")
+
+
+def _is_positive_number(text: str) -> bool:
+    try:
+        return POSITIVE.allows(float(text))
+    except ValueError:
+        return False
 
 
 def _setting(group: str, default: Any, help: str, rule: Rule | None = None, placeholder: str = "") -> Any:
@@ -90,10 +98,17 @@ class Settings:
     min_crop_side_ratio: float = _crops(0.1, "the least side of argman's crops, over the image's", SHARE)
     seed: int = _crops(0, "the seed for the crops and for the random starting weights", NOT_NEGATIVE)
 
+    data_shares: str = _word_crops(
+        "", "each training folder's share of the crops, such as 2,1; by default, its images' share", SHARES, "SHARES"
+    )
+    min_word_height: int = _word_crops(0, "zoom so that a crop's word is at least so many pixels high", NOT_NEGATIVE)
+    max_word_height: int = _word_crops(0, "and at most so many; 0 zooms whatever the word's size", NOT_NEGATIVE)
     min_zoom: float = _word_crops(0.7, "the least scale of a crop", POSITIVE)
     max_zoom: float = _word_crops(1.75, "the greatest scale of a crop", POSITIVE)
     tilted_share: float = _word_crops(0.0, "the share of crops that are turned far from level", SHARE)
     max_tilt: float = _word_crops(40.0, "the most by which those are turned", NOT_NEGATIVE, "DEGREES")
+    turned_share: float = _word_crops(0.0, "the share of crops that are also put on a side or upside down", SHARE)
+    pasted_share: float = _word_crops(0.0, "the share of crops that get a word from another crop", SHARE)
     recoloured_share: float = _word_crops(0.0, "the share of crops whose hues are changed", SHARE)
     rendered_share: float = _word_crops(0.0, "the share of crops that get a rendered sign", SHARE)
     rendered_lines: bool = _word_crops(False, "render long lines that are each one box, instead of signs of words")
@@ -106,6 +121,7 @@ class Settings:
     dice_weight: float = _loss(0.01, "the weight of the dice term in argman's loss", POSITIVE)
     score_loss: str = _loss("", "use this score loss in place of the loss's own")
     favour_small_words: bool = _loss(False, "in the balanced loss, give small words more weight, and large ones less")
+    crowd_size: int = _loss(0, "in the balanced loss, the most words that a crop counts as, unless 0", NOT_NEGATIVE)
     either_rbox: bool = _loss(False, "for a box near 45°, accept either of its upper edges as the top")
     teacher: str = _loss("", "also learn to predict this checkpoint's features", None, "MODEL")
     weight_decay: float = _loss(1e-5, "the L2 penalty on convolution weights", NOT_NEGATIVE)

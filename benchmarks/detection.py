@@ -14,7 +14,7 @@ import numpy as np
 
 from east import Detector
 from east.detection.network import Network
-from east.io.drawing import draw_quads, encode_image
+from east.io.drawing import draw_outlines, encode_image
 from east.io.images import read_image
 
 # A child's own peak. wait4's figure starts from the size of the process that forked it.
@@ -65,7 +65,7 @@ def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]
     for path in paths:
         image = timed("reading", read_image, path)
         found = timed("resizing and decoding", Detector(TimedNetwork()), image)
-        picture = timed("drawing and encoding", draw_quads, image, found.quads)
+        picture = timed("drawing and encoding", draw_outlines, image, found.outlines)
         timed("drawing and encoding", encode_image, picture, "JPEG")
     spent["resizing and decoding"] -= spent["network"]
     return spent

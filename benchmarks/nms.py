@@ -12,7 +12,7 @@ from typing import Callable, Sequence
 import numpy as np
 
 import lanms
-from east.decoding.decoders import confidences, decode
+from east.decoding.decoders import decode
 from east.decoding.nms import propose
 from east.detection.network import OnnxNetwork
 from east.detection.views import resize_for_network
@@ -47,14 +47,7 @@ def growth() -> dict[str, list[float]]:
     """Return each decoder's time, from maps to boxes, for each of WORD_COUNTS."""
     pages = [_page(words) for words in WORD_COUNTS]
     specs = {decoder: ModelSpec(decoder=decoder) for decoder in ("locality", "position")}
-    return {
-        name: [_median(partial(_decode_with_confidences, *maps, spec), 9) for maps in pages]
-        for name, spec in specs.items()
-    }
-
-
-def _decode_with_confidences(score: np.ndarray, geometry: np.ndarray, spec: ModelSpec) -> None:
-    confidences(score, decode(score, geometry, spec))
+    return {name: [_median(partial(decode, *maps, spec), 9) for maps in pages] for name, spec in specs.items()}
 
 
 def _page(words: int) -> tuple[np.ndarray, np.ndarray]:

@@ -35,6 +35,17 @@ class ImagePart(NamedTuple):
     def to_own_pixels(self, points: np.ndarray) -> np.ndarray:
         return (points - self.origin) / self.reduction
 
+    def shrunk(self, top_left: np.ndarray, bottom_right: np.ndarray, scale: float) -> ImagePart:
+        """Return the part that holds a window of the image, at `scale` of the image's size."""
+        own_size = image_size(self.pixels)
+        start = np.clip(self.to_own_pixels(top_left), 0, own_size - 1).astype(int)
+        end = np.clip(np.ceil(self.to_own_pixels(bottom_right)), start + 1, own_size).astype(int)
+        covered = (end - start) * self.reduction
+        size = np.ceil(covered * scale).astype(int)
+        window = self.pixels[start[1] : end[1], start[0] : end[0]]
+        pixels = cv2.resize(window, size.tolist(), interpolation=cv2.INTER_AREA)
+        return ImagePart(pixels, self.origin + start * self.reduction, covered / size)
+
 
 class ImageStore:
     """Several processes may share one `tile_folder`. With none, large images are decoded whole like the others."""

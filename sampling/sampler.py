@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Sequence
 
 import numpy as np
 
 from east.datasets.dataset import Sample
+from east.geometry.curves import Curves
 from east.geometry.quads import text_heights
 from sampling.image_store import ImageStore
 from settings import Settings
@@ -23,6 +24,7 @@ class Crop:
     quads: np.ndarray
     ignored: np.ndarray  # True for each don't-care quad
     source: Path
+    curves: Curves = field(default_factory=dict)
 
 
 class CropAnchor(NamedTuple):

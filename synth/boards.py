@@ -65,16 +65,42 @@ def slanted(writer: Writer, area: Area) -> None:
     )
 
 
+def scattered(writer: Writer, area: Area) -> None:
+    """Write single words and figures far apart, as on a map, a drawing or a slide."""
+    rng, pitch = writer.rng, writer.size * writer.rng.uniform(5, 9)
+    is_turned = writer.chance(0.4)
+    for y in np.arange(area.top + pitch / 2, area.bottom - pitch / 2, pitch):
+        for x in np.arange(area.left + pitch / 2, area.right - pitch / 2, pitch):
+            style = writer.style(rng.uniform(0.8, 1.4))
+            words = fitting([writer.figure()] if writer.chance(0.6) else writer.phrase(1), style, 0.8 * pitch)
+            middle = complex(*rng.uniform(-0.1, 0.1, 2)) * pitch + complex(x, y)
+            if writer.chance(0.2):
+                _icon(writer, middle, style.size * rng.uniform(0.4, 1))
+            elif writer.chance(0.8):
+                writer.canvas.write_on_curve(words, middle, rng.uniform(-math.pi, math.pi) * is_turned, 0, style)
+
+
+def _icon(writer: Writer, centre: complex, radius: float) -> None:
+    """Draw a star, an arrow or some other blot, which gets no label."""
+    rng, count = writer.rng, 2 * int(writer.rng.integers(2, 7))
+    radii = radius * np.tile([1, rng.uniform(0.3, 1)], count // 2) * rng.uniform(pick([0.5, 1], rng), 1, count)
+    points = centre + radii * np.exp(2j * math.pi * (np.arange(count) / count + rng.random()))
+    colour = tuple(writer.ink())
+    fill = colour if writer.chance(0.6) else None
+    writer.canvas.pen.polygon(list(zip(points.real, points.imag)), fill, colour)
+
+
 def stacked(writer: Writer, area: Area) -> None:
     """Write columns of upright letters, as on a hotel's sign or in vertical Chinese."""
     if writer.language.is_shaped:
         return slanted(writer, area)
     size = max(min(area.height / writer.rng.uniform(5, 12), area.width / 1.5), MIN_FONT_SIZE)
     style = writer.style()._replace(size=size)
+    spacing = writer.rng.uniform(0.9, 1.25)
     for x in np.arange(area.right - 0.75 * size, area.left + 0.7 * size, -writer.rng.uniform(1.5, 2.5) * size)[:6]:
-        word = max((writer.word().upper() for _ in range(3)), key=len)[: int(area.height / size)]
+        word = max((writer.word().upper() for _ in range(3)), key=len)[: int(area.height / size / max(spacing, 1))]
         if style.can_draw(word):
-            writer.canvas.write_stacked(word, x, area.top, style)
+            writer.canvas.write_stacked(word, x, area.top, style, spacing)
 
 
 def display(writer: Writer, area: Area) -> None:
@@ -109,8 +135,11 @@ def pattern(writer: Writer, area: Area) -> None:
     rng, pen, colour = writer.rng, writer.canvas.pen, tuple(writer.ink())
     height = min(writer.log_uniform(8, 90), area.height / 1.2)
     kind = pick(["rings", "windows", "barcode", "fence", "polygons", "zigzag"], rng)
-    width = height * (rng.uniform(0.6, 1.3) if kind in ("rings", "windows", "polygons", "zigzag") else 0.12)
+    is_bars = kind in ("barcode", "fence")
+    width = height * (rng.uniform(0.03, 0.14) if is_bars else pick([1, rng.uniform(0.6, 1.3)], rng))
     thickness, pitch = max(1, round(height * rng.uniform(0.04, 0.16))), width * rng.uniform(1.15, 1.8) + 1
+    if kind == "fence":
+        pitch *= rng.uniform(1, 3)
     fill, sides = colour if writer.chance(0.4) else None, int(rng.integers(3, 7))
     for y in np.arange(area.top, area.bottom - height, height * rng.uniform(1.25, 3)):
         xs = np.arange(area.left, area.left + rng.uniform(0.5, 1) * area.width - width, pitch)
@@ -125,7 +154,7 @@ def pattern(writer: Writer, area: Area) -> None:
                 pen.line([x, y + height, x + pitch / 2, y, x + pitch, y + height], colour, thickness)
             else:
                 pen.rectangle([x, y, x + width * (rng.random() if kind == "barcode" else 0.6), y + height], colour)
-        if kind == "fence" and len(xs):
+        if kind == "fence" and len(xs) and writer.chance(0.5):
             pen.line([xs[0], y + height / 4, xs[-1], y + height / 4], colour, thickness)
 
 

@@ -9,11 +9,12 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from east.geometry.quads import rectangle
+from east.geometry.quads import UNIT_SQUARE, as_points, rectangle
 from synth.faces import Face
 
 SLACK = 0.08  # font sizes between a word's ink and its label, as people leave it
 MIN_LABEL_ASPECT = 0.5  # a lone `1` gets a label this wide for its height, or its core would fall between the cells
+MIN_LABEL_HEIGHT = 0.8  # font sizes. People draw a box round `on` nearly as high as one round `On`
 DOT_ROWS = 9  # for each font size
 CURVE_POINTS = 7  # on each of a curved word's long edges
 MIN_CURVE = 0.2  # radians. A word that turns less is labelled as a quad
@@ -64,11 +65,11 @@ class Canvas:
             self._paint(ink, corner, style.colour)
             self.labels.append(Label(_label_round(ink, style.size) + corner, text))
 
-    def write_stacked(self, text: str, x: float, top: float, style: Style) -> None:
-        """Write a word's letters one under another, centred on x, with one label."""
+    def write_stacked(self, text: str, x: float, top: float, style: Style, spacing: float = 1) -> None:
+        """Write a word's letters one under another, `spacing` font sizes apart and centred on x, with one label."""
         first = len(self.labels)
-        for row, letter in enumerate(text, 1):
-            self.write(letter, x - style.width_of(letter) / 2, top + (row - 0.15) * style.size, style)
+        for row, letter in enumerate(text):
+            self.write(letter, x - style.width_of(letter) / 2, top + (row * spacing + 0.85) * style.size, style)
         if len(self.labels) > first:
             corners = np.concatenate([label.outline for label in self.labels[first:]])
             self.labels[first:] = [Label(rectangle(*corners.min(axis=0), *corners.max(axis=0)), text)]
@@ -90,8 +91,7 @@ class Canvas:
             edges = np.concatenate(
                 [np.linspace(top_left, top_right, count), np.linspace(bottom_right, bottom_left, count)]
             )
-            bent = arc.bend(edges)
-            outline = np.column_stack([bent.real, bent.imag])
+            outline = as_points(arc.bend(edges))
 
             left, top = np.floor(outline.min(axis=0) - SLACK * style.size).astype(int)
             right, bottom = np.ceil(outline.max(axis=0) + SLACK * style.size).astype(int)
@@ -150,5 +150,6 @@ def _as_dots(ink: np.ndarray, pitch: float) -> np.ndarray:
 def _label_round(ink: np.ndarray, size: float) -> np.ndarray:
     left, top, width, height = cv2.boundingRect(ink)
     slack = SLACK * size
-    side_slack = max(slack, (MIN_LABEL_ASPECT * (height + 2 * slack) - width) / 2)
-    return rectangle(left - side_slack, top - slack, left + width + side_slack, top + height + slack)
+    label_height = max(height + 2 * slack, MIN_LABEL_HEIGHT * size)
+    label_width = max(width + 2 * slack, MIN_LABEL_ASPECT * label_height)
+    return (UNIT_SQUARE - 0.5) * (label_width, label_height) + (left + width / 2, top + height / 2)

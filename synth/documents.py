@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from synth import languages
+from synth.canvas import Style
 from synth.languages import pick
 from synth.writer import Area, Writer, fitting, line_width
 
@@ -17,6 +18,10 @@ def baselines(area: Area, size: float, spacing: float) -> list[float]:
     return np.arange(area.top + LINE_ROOM[0] * size, area.bottom - LINE_ROOM[1] * size, spacing * size).tolist()
 
 
+def _rule_width(writer: Writer) -> int:
+    return max(1, round(writer.size * writer.log_uniform(0.03, 0.16)))
+
+
 def paragraphs(writer: Writer, area: Area) -> None:
     rng, style = writer.rng, writer.style()
     align = 1 if writer.language.is_right_to_left else pick([0, 0, 0, 0.5], rng)
@@ -24,31 +29,39 @@ def paragraphs(writer: Writer, area: Area) -> None:
     if writer.chance(0.6) and area.height > 4 * heading.size:
         writer.line(writer.phrase(5), area.left, area.right, area.top + heading.size, heading, align)
         area = area._replace(top=area.top + 1.6 * heading.size)
-    spacing = rng.uniform(1.15, 1.7) + 0.3 * writer.language.is_shaped
+    spacing = rng.uniform(1.05, 1.7) + 0.4 * writer.language.is_shaped
+    case = pick([str, str, str, str, str.upper], rng)
+    has_bullets = not align and writer.chance(0.15)
     for baseline in baselines(area, style.size, spacing):
+        left = area.left
+        if has_bullets:
+            dot = Area(left, baseline - 0.5 * style.size, left + 0.3 * style.size, baseline - 0.2 * style.size)
+            writer.canvas.pen.ellipse(dot, tuple(style.colour))
+            left += style.size
         count = math.ceil(area.width / style.size * (rng.uniform(0, 0.25) if writer.chance(0.15) else 0.6))
-        width = writer.line([writer.prose_word() for _ in range(count)], area.left, area.right, baseline, style, align)
-        if not align and writer.chance(0.04):
+        width = writer.line([case(writer.prose_word()) for _ in range(count)], left, area.right, baseline, style, align)
+        if not align and writer.chance(0.07):
             y = baseline + 0.14 * style.size
-            writer.canvas.pen.line([area.left, y, area.left + width, y], tuple(style.colour))
+            writer.canvas.pen.line([left, y, left + width, y], tuple(style.colour), _rule_width(writer))
 
 
 def table(writer: Writer, area: Area) -> None:
     rng, style, pen = writer.rng, writer.style(), writer.canvas.pen
     heading = writer.style()
-    count = int(np.clip(area.width / style.size / rng.uniform(5, 10), 1, 9))
+    count = int(np.clip(area.width / style.size / rng.uniform(3, 10), 1, 12))
     shares = rng.uniform(0.5, 1.5, count)
     edges = area.left + area.width * np.append(0, np.cumsum(shares)) / shares.sum()
     columns = [(writer.column_of_cells(), pick([0, 0.5, 1], rng)) for _ in range(count)]
-    spacing, padding = rng.uniform(1.45, 2.6), rng.uniform(0.3, 0.7) * style.size
+    spacing, padding = rng.uniform(1.25, 2.8), rng.uniform(0.15, 0.7) * style.size
     has_rules, has_uprights, rule_colour = writer.chance(0.6), writer.chance(0.45), tuple(writer.ink())
+    rule_width = _rule_width(writer)
     for row, baseline in enumerate(baselines(area.inset(0.5 * style.size), style.size, spacing)):
         top, bottom = baseline - (0.35 + spacing / 2) * style.size, baseline + (spacing / 2 - 0.35) * style.size
         if has_rules or row == 0:
-            pen.line([area.left, bottom, area.right, bottom], rule_colour)
+            pen.line([area.left, bottom, area.right, bottom], rule_colour, rule_width)
         for left, right, (cell, align) in zip(edges, edges[1:], columns):
             if has_uprights:
-                pen.line([right, top, right, bottom], rule_colour)
+                pen.line([right, top, right, bottom], rule_colour, rule_width)
             if row == 0:
                 writer.line(writer.phrase(2), left + padding, right - padding, baseline, heading, align)
             elif writer.chance(0.93):
@@ -58,23 +71,42 @@ def table(writer: Writer, area: Area) -> None:
 def form(writer: Writer, area: Area) -> None:
     rng, printed, pen = writer.rng, writer.style(), writer.canvas.pen
     typed, size, colour = writer.style(rng.uniform(0.9, 1.15)), printed.size, tuple(printed.colour)
-    for baseline in baselines(area, size, rng.uniform(1.9, 3.2)):
+    rule_width = _rule_width(writer)
+    for baseline in baselines(area, size, rng.uniform(1.7, 3.2)):
         edges = np.linspace(area.left, area.right, 2 + rng.integers(1 + int(area.width / size / 22)))
         for left, right in zip(edges, edges[1:] - size):
             if writer.chance(0.2):  # a box to tick, which is no text
-                pen.rectangle([left, baseline - 0.8 * size, left + 0.8 * size, baseline], outline=colour)
+                pen.rectangle([left, baseline - 0.8 * size, left + 0.8 * size, baseline], None, colour, rule_width)
                 writer.line(writer.phrase(), left + 1.4 * size, right, baseline, printed)
                 continue
             *name, last = writer.phrase()
             start = left + writer.line([*name, f"{last}:"], left, right, baseline, printed) + 0.6 * size
             if start + 2 * size > right:
                 continue
-            if writer.chance(0.3):
-                pen.rectangle([start, baseline - 1.2 * size, right, baseline + 0.5 * size], outline=colour)
-            else:
-                pen.line([start, baseline + 0.15 * size, right, baseline + 0.15 * size], colour)
-            if writer.chance(0.8):
-                writer.line(writer.column_of_cells()(), start + 0.4 * size, right, baseline, typed)
+            _field(writer, Area(start, baseline - 1.2 * size, right, baseline + 0.5 * size), printed, typed, rule_width)
+
+
+def _field(writer: Writer, box: Area, printed: Style, typed: Style, rule_width: int) -> None:
+    """Draw where an answer goes, and perhaps the answer, which may sit badly on its line."""
+    pen, size, colour = writer.canvas.pen, printed.size, tuple(printed.colour)
+    baseline = box.bottom - size * writer.rng.uniform(0.3, 0.65)
+    line_y = box.bottom - 0.35 * size
+    kind = pick(["line", "line", "line", "dots", "box", "box", "comb", "bare"], writer.rng)
+    if kind == "comb":  # a square for each character
+        for x in np.arange(box.left, box.right - box.height, box.height)[:10]:
+            pen.rectangle([x, box.top, x + box.height, box.bottom], None, colour, rule_width)
+            if writer.chance(0.7):
+                writer.line([languages.lone_character(writer.rng)], x, x + box.height, line_y - size / 6, typed, 0.5)
+        return
+    if kind == "box":
+        pen.rectangle(box, None, colour, rule_width)
+    elif kind == "line":
+        pen.line([box.left, line_y, box.right, line_y], colour, rule_width)
+    elif kind == "dots":
+        for x in np.arange(box.left, box.right, 0.35 * size):
+            pen.ellipse([x, line_y - 0.12 * size, x + 0.12 * size, line_y], colour)
+    if writer.chance(0.8):
+        writer.line(writer.column_of_cells()(), box.left + 0.4 * size, box.right, baseline, typed)
 
 
 def chart(writer: Writer, area: Area) -> None:

@@ -19,6 +19,8 @@ NOT_FOR_TEXT = (
     r"(?i)symbol|dingbat|D050000L|weather|emoji|math|initials|display$|^STIX(Non|Size)|^cm(ex|mi|sy)|last ?resort"
     r"|thin|hairline"
 )
+# The designs that most documents are set in, or that copy them: Arial, Times, Courier and the like.
+COMMON = {"Liberation", "Nimbus", "Courier", "FreeMono", "Carlito", "CMU", "Roboto", "DejaVu", "Noto Sans"}
 # Designs that are kept for validation, so that a model can be tried on fonts that it never saw. Each script has one.
 HELD_OUT = {
     *("Cabin", "Comic", "Fira", "Kaushan", "Lato", "Quicksand", "Vollkorn"),

@@ -30,11 +30,21 @@ def scanner(pixels: np.ndarray, font_size: float, rng: np.random.Generator) -> t
     scan = _soft_and_noisy(scan, font_size, rng)
     if rng.random() < 0.6:
         grey = cv2.cvtColor(scan, cv2.COLOR_RGB2GRAY)
-        if font_size > MIN_SIZE_TO_THRESHOLD and rng.random() < 0.5:
-            # The cut lies just under the paper's level, so that pale and thin strokes are kept.
-            _, grey = cv2.threshold(grey, float(np.median(grey)) - 35, 255, cv2.THRESH_BINARY)
+        if font_size > MIN_SIZE_TO_THRESHOLD and rng.random() < 0.7:
+            grey = _black_and_white(grey, font_size, rng)
         scan = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     return scan, homography
+
+
+def _black_and_white(grey: np.ndarray, font_size: float, rng: np.random.Generator) -> np.ndarray:
+    """Threshold a page, with the ragged, clogged or broken strokes of a copy of a copy."""
+    soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), font_size * rng.uniform(0.01, 0.05))
+    paper = float(np.median(soft[::4, ::4]))
+    depth = max(paper - float(soft.min()), 60)
+    grain = cv2.GaussianBlur(rng.standard_normal(soft.shape, np.float32), (0, 0), 0.8)
+    # The cut lies nearer to the paper's level than to the darkest ink's, so that pale and thin strokes are kept.
+    cut = paper - depth * rng.uniform(0.13, 0.3)
+    return np.where(soft + grain * depth * rng.uniform(0, 0.14) > cut, 255, 0).astype(np.uint8)
 
 
 def thermal_printer(pixels: np.ndarray, font_size: float, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -84,7 +84,12 @@ def random_word(language: Language, rng: np.random.Generator) -> str:
 
 
 def lone_character(rng: np.random.Generator) -> str:
-    return pick(string.digits * 6 + string.ascii_uppercase, rng)
+    return pick(string.digits * 8 + string.ascii_uppercase + "abcdknxy&#$%+=", rng)
+
+
+def list_mark(rng: np.random.Generator) -> str:
+    """Return what numbers an item in a list, or an initial."""
+    return pick(["{}.", "{}.", "{})", "({})"], rng).format(pick("123456789abcABCDEJMRS", rng))
 
 
 def number(rng: np.random.Generator) -> str:
@@ -110,7 +115,11 @@ def reference(rng: np.random.Generator) -> str:
     return f"{letters}{pick(['', '-', '/'], rng)}{rng.integers(10 ** rng.integers(2, 8))}"
 
 
-FIGURES = (lone_character, lone_character, number, number, price, date_or_time, reference)
+def small_number(rng: np.random.Generator) -> str:
+    return str(rng.integers(100))
+
+
+FIGURES = (lone_character, lone_character, small_number, number, number, price, date_or_time, reference, list_mark)
 
 
 def _thai_syllables() -> list[str]:

@@ -31,16 +31,17 @@ _SIGNS = (faults.camera, faults.camera, faults.screenshot)
 _SCREEN_PARTS = (documents.paragraphs, documents.buttons, documents.buttons, documents.table, boards.headlines)
 
 KINDS = {
-    "page": Kind(0.16, [documents.paragraphs] * 6 + [documents.table, boards.pattern], _PAPER),
+    "page": Kind(0.15, [documents.paragraphs] * 6 + [documents.table, boards.pattern], _PAPER),
     "table": Kind(0.1, [documents.table], _PAPER, most_splits=1),
     "form": Kind(0.12, [documents.form] * 3 + [documents.table, documents.paragraphs], _PAPER, most_splits=1),
     "chart": Kind(0.07, [documents.chart], _PAPER, (11, 28)),
-    "screen": Kind(0.12, _SCREEN_PARTS, [faults.screenshot] * 4 + [faults.camera], (11, 32), 3, has_panels=True),
-    "receipt": Kind(0.1, [documents.receipt], [faults.thermal_printer], (16, 70), most_splits=0),
+    "screen": Kind(0.1, _SCREEN_PARTS, [faults.screenshot] * 4 + [faults.camera], (11, 32), 3, has_panels=True),
+    "receipt": Kind(0.08, [documents.receipt], [faults.thermal_printer], (16, 70), most_splits=0),
     "sign": Kind(
         0.1, [boards.headlines] * 3 + [boards.slanted, boards.pattern], _SIGNS, most_splits=3, has_panels=True
     ),
-    "curved": Kind(0.1, [boards.arched, boards.arched, boards.slanted], _SIGNS, has_panels=True),
+    "curved": Kind(0.09, [boards.arched, boards.arched, boards.slanted], _SIGNS, has_panels=True),
+    "scattered": Kind(0.06, [boards.scattered], _PAPER, (12, 70), most_splits=1),
     "stacked": Kind(0.05, [boards.stacked], _SIGNS, has_panels=True),
     "display": Kind(0.04, [boards.display], _SIGNS, most_splits=3, has_panels=True),
     "pattern": Kind(0.04, [boards.pattern], _SIGNS, has_panels=True),

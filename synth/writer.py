@@ -9,12 +9,14 @@ import numpy as np
 
 from synth import languages
 from synth.canvas import Canvas, Colour, Style
-from synth.faces import Face
+from synth.faces import COMMON, Face
 from synth.languages import Language, pick
 
 MIN_FONT_SIZE = 10  # whose capitals get labels of about 8 pixels
 MIN_CONTRAST = 90  # levels of brightness between ink and paper
 FIGURE_SHARE = 0.1  # of the words in running text
+COMMON_DESIGN_SHARE = 0.4
+PUNCTUATED = (*["{},", "{}."] * 5, "{}:", "{};", "{}?", "({})", '"{}"', "{}-{}", "{}-{}", "{}/{}", "{}@{}.com")
 CASES = (str.lower, str.title, str.upper)
 
 
@@ -76,7 +78,10 @@ class Writer:
 
     def style(self, scale: float = 1) -> Style:
         # A design is chosen first, or those with dozens of weights would crowd the others out.
-        design = pick(sorted({face.design for face in self.language.faces}), self.rng)
+        designs = {face.design for face in self.language.faces}
+        if designs & COMMON and self.chance(COMMON_DESIGN_SHARE):
+            designs &= COMMON
+        design = pick(sorted(designs), self.rng)
         face = pick([face for face in self.language.faces if face.design == design], self.rng)
         style = Style(face, max(scale * self.size, MIN_FONT_SIZE), self.ink())
         # A script with no spaces is only parted by a gap as wide as a character.
@@ -96,8 +101,8 @@ class Writer:
         if self.chance(FIGURE_SHARE):
             return self.figure()
         word = self.word().title() if self.chance(0.15) else self.word()
-        if self.language.script in ("LATIN", "CYRILLIC") and self.chance(0.15):
-            return pick(["{},", "{},", "{}.", "{}.", "{}:", "({})", '"{}"'], self.rng).format(word)
+        if self.language.script in ("LATIN", "CYRILLIC") and self.chance(0.17):
+            return pick(PUNCTUATED, self.rng).format(word, self.word())
         return word
 
     def line(

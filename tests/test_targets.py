@@ -13,7 +13,7 @@ from settings import Settings
 def round_trip(size, quads):
     score, geometry, _ = generate_rbox(size, quads, [False] * len(quads))
     assert np.abs(geometry[..., 4]).max() <= np.float32(np.pi / 4)
-    return decode(score[::4, ::4], geometry[::4, ::4], ModelSpec())
+    return decode(score[::4, ::4], geometry[::4, ::4], ModelSpec()).quads
 
 
 @pytest.mark.parametrize("size", [(120, 30), (50, 50)])

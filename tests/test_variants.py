@@ -43,13 +43,13 @@ def test_targets_decode_back_to_the_quad(geometry, decoder, skew, tolerance):
     rng = np.random.RandomState(0)
     for degrees in range(-180, 180, 15):
         quad = rectangle(160.3, 158.8, *rng.uniform((90, 30), (250, 50)), degrees) + rng.uniform(-skew, skew, (4, 2))
-        (found,) = decode(*maps_of(quad, geometry), ModelSpec(geometry=geometry, decoder=decoder))
+        (found,) = decode(*maps_of(quad, geometry), ModelSpec(geometry=geometry, decoder=decoder)).quads
         assert vertex_error(found, quad) < tolerance, degrees
         assert found[1, 0] - found[0, 0] > 0.55 * np.linalg.norm(found[1] - found[0])  # the first edge is the top
 
 
 def test_published_components_are_upright_and_still_shrunk():
-    (found,) = decode(*maps_of(rectangle(162, 162, 200, 60), "RBOX"), ModelSpec(decoder="components"))
+    (found,) = decode(*maps_of(rectangle(162, 162, 200, 60), "RBOX"), ModelSpec(decoder="components")).quads
     assert vertex_error(found, rectangle(162, 162, 164 + 8, 24 + 8)) <= 2
 
 
@@ -59,7 +59,7 @@ def test_a_region_that_lacks_an_end_still_gives_a_box(degrees, lost):
     quad = rectangle(160, 160, 260, 40, degrees)
     score, geometry = maps_of(quad, "ENDS")
     geometry[np.isin(geometry[..., 1], lost)] = 0
-    (found,) = decode(score, geometry, ModelSpec(geometry="ENDS", decoder="ends"))
+    (found,) = decode(score, geometry, ModelSpec(geometry="ENDS", decoder="ends")).quads
     assert vertex_error(found, quad) < 6
 
 

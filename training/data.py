@@ -26,8 +26,8 @@ class TrainingData(NamedTuple):
 def load_training_data(settings: Settings, is_chief: bool = True) -> TrainingData:
     """Read and check every data set. Each set's format is recognised by itself."""
     training, validation = [], []
-    for data_path, labels in settings.data_sets:
-        samples = _checked_samples(data_path, labels)
+    for number, (data_path, labels) in enumerate(settings.data_sets):
+        samples = [replace(sample, data_set=number) for sample in _checked_samples(data_path, labels)]
         if settings.validate_steps and not settings.validation_data_path:
             samples, held_out = split_validation(samples, settings.hold_out)
             validation += held_out

@@ -177,6 +177,12 @@ def _check_combinations(settings: Settings) -> None:
         raise InputError("--validation_data_path needs a --validate_steps above 0")
     if settings.min_zoom > settings.max_zoom:
         raise InputError("--min_zoom is above --max_zoom")
+    if (settings.min_word_height or settings.max_word_height) and not (
+        0 < settings.min_word_height < settings.max_word_height
+    ):
+        raise InputError("--min_word_height must be above 0, and below --max_word_height")
+    if settings.data_shares and len(settings.data_shares.split(",")) != len(settings.data_sets):
+        raise InputError(f"--data_shares={settings.data_shares} needs one number for each training folder")
     if settings.either_rbox and settings.geometry != "RBOX":
         raise InputError(f"{settings.geometry} has no angle: set --either_rbox=False")
     if settings.loss == "advanced_east" and settings.geometry != "ENDS":

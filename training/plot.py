@@ -19,8 +19,8 @@ from east.cli.running import run_command
 from east.detection.network import Network
 from east.errors import InputError
 from east.geometry.encodings import ENCODINGS
-from east.io.drawing import draw_quads
-from icdar import Targets, draw_targets
+from east.io.drawing import draw_outlines
+from icdar import Targets, targets_for
 from model_io.loading import load_network
 from sampling.sampler import Crop
 from training.data import load_training_data
@@ -48,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     if flags.checkpoint_path:
         network = load_network(flags.checkpoint_path, settings.gpu_list)
         settings = replace(settings, geometry=network.spec.geometry)
-    targets = draw_targets(crop.image.shape[:2], crop.quads, crop.ignored, settings)
+    targets = targets_for(crop, settings)
     flags.output.parent.mkdir(parents=True, exist_ok=True)
     plot(crop, targets, settings.geometry, network).savefig(flags.output, dpi=110)
     print(f"Wrote {flags.output}")
@@ -56,21 +56,22 @@ def main(argv: Sequence[str] | None = None) -> None:
 
 def plot(crop: Crop, targets: Targets, geometry_name: str, network: Network | None) -> Figure:
     """Draw a row for the labels and one for the prediction: the boxes, the score, the geometry and the mask."""
-    rows = {"labels": (crop.quads[~crop.ignored], targets.score[..., 0], targets.geometry)}
+    outlines = [crop.curves.get(word, crop.quads[word]) for word in np.flatnonzero(~crop.ignored).tolist()]
+    rows = {"labels": (outlines, targets.score[..., 0], targets.geometry)}
     if network:
-        rows["predicted"] = (Detector(network, scales="1")(crop.image).quads, *network(crop.image))
+        rows["predicted"] = (Detector(network, scales="1")(crop.image).outlines, *network(crop.image))
     channels = ENCODINGS[geometry_name].channels
     lows, highs = targets.geometry.min(axis=(0, 1)), targets.geometry.max(axis=(0, 1))
     figure = Figure(figsize=(2.4 * (len(channels) + 3), 0.3 + 2.7 * len(rows)), constrained_layout=True)
     grid = figure.subplots(len(rows), len(channels) + 3, squeeze=False)
-    for axes, (name, (quads, score, geometry)) in zip(grid, rows.items()):
+    for axes, (name, (boxes, score, geometry)) in zip(grid, rows.items()):
         on_text = np.where(score[..., None] > 0.5, geometry, np.nan)  # elsewhere, geometry is never trained
         maps = [
             ("score", score, "gray", 0, 1),
             *((title, on_text[..., i], "viridis", lows[i], highs[i]) for i, title in enumerate(channels)),
             ("training mask", targets.training_mask[..., 0], "gray", 0, 1),
         ]
-        axes[0].imshow(draw_quads(crop.image, quads))
+        axes[0].imshow(draw_outlines(crop.image, boxes))
         axes[0].set(title=name, xticks=[], yticks=[])
         for ax, (title, values, colours, low, high) in zip(axes[1:], maps):
             shown = ax.imshow(values, colours, vmin=low, vmax=high, interpolation="nearest")

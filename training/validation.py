@@ -19,10 +19,11 @@ from nets.tf import tf
 def evaluate(
     detector: Detector, samples: Sequence[Sample], activity: str = "validating", protocol: str = "iou"
 ) -> Evaluation:
-    """Detect in each sample, and score the boxes as a result file would have them."""
+    """Detect in each sample, and score the boxes as a result file would have them: as polygons if its labels are."""
     evaluation = Evaluation(protocol)
     for sample in tqdm(samples, activity, unit="image", leave=False, disable=None):
-        evaluation.add(sample.path.name, sample.words, detector(sample.path).rounded())
+        found = detector(sample.path).rounded()
+        evaluation.add(sample.path.name, sample.words, found if sample.words.polygons else found.without_curves())
     return evaluation
 
 

@@ -42,9 +42,11 @@ def add_folder_flags(parser: argparse.ArgumentParser) -> None:
         help=f"the resolution at which PDF pages are drawn, and so of their results (default: {DEFAULT_DPI})",
     )
     add_switch(output, "--no_write_images", "write result files, but no pictures")
-    output.add_argument(
+    shapes = output.add_mutually_exclusive_group()
+    shapes.add_argument(
         "--upright", action="store_true", help="write upright rectangles, xmin,ymin,xmax,ymax, instead of quads"
     )
+    shapes.add_argument("--polygons", action="store_true", help="write an outline that follows each curved word")
     output.add_argument("--confidences", action="store_true", help="end each line of a result with its confidence")
     output.add_argument("--json", action="store_true", help="also write the words and lines as JSON")
     output.add_argument(
@@ -82,6 +84,7 @@ def folder_job(sources: Sequence[Path], flags: argparse.Namespace) -> FolderJob:
         outputs=Outputs(
             ResultStyle(flags.upright, flags.confidences),
             lines=flags.lines,
+            polygons=flags.polygons,
             reading_order=flags.reading_order,
             picture=not flags.no_write_images,
             json=flags.json,

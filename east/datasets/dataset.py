@@ -33,6 +33,7 @@ class Sample:
     path: Path
     words: Words
     label_path: Path | None = None
+    data_set: int = 0  # its folder's number, where a run trains on several
 
 
 @dataclass

@@ -79,7 +79,7 @@ def split_rectangle(line: str) -> tuple[np.ndarray, str]:
     return rectangle(left, top, right, bottom), (match[5] or "").strip()
 
 
-def _split_points(line: str) -> tuple[np.ndarray, list[str]]:
+def split_points(line: str) -> tuple[np.ndarray, list[str]]:
     """Split a line into as many (x, y) points as it starts with, and its other fields."""
     fields = line.split(",")
     count = len(list(takewhile(lambda field: re.fullmatch(NUMBER, field.strip()), fields))) // 2
@@ -105,7 +105,7 @@ def _parse_icdar2015(line: str) -> Word:
     """Read a quad and its text, or a polygon where more vertices follow. Text such as `12,50` is not a vertex."""
     quad, rest = split_quad(line)
     try:
-        points, fields = _split_points(rest)
+        points, fields = split_points(rest)
     except ValueError:  # they are too large to be coordinates
         return Word(quad, rest)
     if re.fullmatch(_THOUSANDS, rest) and not (len(points) >= 2 and _are_near(points, quad)):
@@ -118,7 +118,7 @@ def _parse_icdar2015(line: str) -> Word:
 
 
 def _parse_polygon(line: str) -> Word:
-    points, fields = _split_points(line)
+    points, fields = split_points(line)
     if len(points) >= 4:
         return _parse_icdar2015(line)
     if not len(points):

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from east.datasets.label_formats import NUMBER, split_quad, split_rectangle
+from east.datasets.label_formats import NUMBER, split_points, split_quad, split_rectangle
 from east.errors import InputError, Problem, raise_errors
 from east.geometry.boxes import Boxes
-from east.geometry.quads import clockwise
+from east.geometry.quads import clockwise, min_area_rectangle
 from east.io.text_files import TextFile
+
+MIN_POLYGON_VERTICES = 6
 
 
 class ResultStyle(NamedTuple):
@@ -22,8 +24,8 @@ class ResultStyle(NamedTuple):
 def format_result(found: Boxes, style: ResultStyle) -> bytes:
     """Return a result file's content, from rounded detections."""
     lines = []
-    for quad, score in zip(found.quads, found.scores):
-        fields = [str(value) for value in (_box(quad) if style.upright else quad.ravel().tolist())]
+    for outline, score in zip(found.outlines, found.scores):
+        fields = [str(value) for value in (_box(outline) if style.upright else outline.ravel().tolist())]
         if style.confidences:
             fields.append(f"{score:.6f}")
         lines.append(",".join(fields) + "\n")
@@ -35,18 +37,29 @@ def _box(quad: np.ndarray) -> list[int]:
 
 
 def parse_result(file: TextFile | None) -> Boxes:
-    """Read the quads or upright rectangles in a result file, in its order. Scores are NaN where it gives none."""
+    """Read a result file's quads, polygons or upright rectangles, in order. Scores are NaN where it gives none."""
     problems: list[Problem] = []
     lines = file.lines(problems) if file else []
     raise_errors(problems)
-    quads, scores = [], []
-    for line in lines:
-        is_upright = re.fullmatch(rf"{NUMBER}(\s*,\s*{NUMBER}){{3,4}}", line.text)
+    quads, scores, curves = [], [], {}
+    for number, line in enumerate(lines):
         try:
-            quad, rest = split_rectangle(line.text) if is_upright else split_quad(line.text)
+            outline, rest = _split_outline(line.text)
         except ValueError as expected:
             raise InputError(f"{line.place}: expected {expected}, found {line.text[:80]!r}") from expected
         confidence = re.match(rf"({NUMBER})\s*(,|$)", rest)
-        quads.append(clockwise(quad))
+        if len(outline) > 4:
+            curves[number] = outline
+        quads.append(min_area_rectangle(outline) if len(outline) > 4 else clockwise(outline))
         scores.append(float(confidence[1]) if confidence else np.nan)
-    return Boxes(np.array(quads).reshape(-1, 4, 2), np.array(scores))
+    return Boxes(np.array(quads).reshape(-1, 4, 2), np.array(scores), curves)
+
+
+def _split_outline(line: str) -> tuple[np.ndarray, str]:
+    if re.fullmatch(rf"{NUMBER}(\s*,\s*{NUMBER}){{3,4}}", line):
+        return split_rectangle(line)
+    points, rest = split_points(line)
+    # After a quad, two more numbers may be a confidence and a word such as `12`. A polygon has six vertices or more.
+    if len(points) >= MIN_POLYGON_VERTICES:
+        return points, ",".join(rest).strip()
+    return split_quad(line)

@@ -66,5 +66,5 @@ def format_submission(found: Mapping[Path, Boxes], names: Mapping[Path, PurePosi
             if submission.on_stored_pixels:
                 detections = Boxes(shown_to_stored(detections.quads, image), detections.scores)
             file_name = f"{submission.prefix}{submission.short_name(names[image].name)}.txt"
-            archive.writestr(file_name, format_result(detections, submission.style))
+            archive.writestr(file_name, format_result(detections.without_curves(), submission.style))
     return content.getvalue()

@@ -9,7 +9,7 @@ from typing import Callable, NamedTuple, Sequence
 import numpy as np
 
 from east.errors import Problem
-from east.geometry.quads import clockwise, is_self_intersecting, min_area_rectangle
+from east.geometry.quads import Outlines, clockwise, is_self_intersecting, min_area_rectangle
 
 DONT_CARE = "###"
 MAX_COORDINATE = 1e6
@@ -55,7 +55,7 @@ class Words:
         )
 
     @property
-    def outlines(self) -> Sequence[np.ndarray] | np.ndarray:
+    def outlines(self) -> Outlines:
         """Each word's outline as it was labelled, which is what scoring uses."""
         return self.polygons or self.quads
 

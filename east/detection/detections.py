@@ -9,8 +9,9 @@ import numpy as np
 
 from east.errors import InputError
 from east.geometry.boxes import Boxes
+from east.geometry.curves import select_curves
 from east.geometry.quads import trim_to_image
-from east.io.drawing import cut_out, draw_quads
+from east.io.drawing import cut_out, draw_outlines, unroll
 from east.io.images import image_size
 from east.io.sources import ImageSource, as_rgb
 from east.layout.crop_outlines import crop_outlines
@@ -21,11 +22,12 @@ from east.layout.reading_order import Layout, find_layout
 class Detection:
     quad: np.ndarray  # (4, 2) x, y pixels, clockwise
     confidence: float
+    polygon: np.ndarray  # (n, 2): an outline that follows a curved word, or else the quad
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Detection):
             return NotImplemented
-        return self.confidence == other.confidence and np.array_equal(self.quad, other.quad)
+        return self.confidence == other.confidence and np.array_equal(self.polygon, other.polygon)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +53,12 @@ class Detections(Boxes):
 
     def __getitem__(self, index: Any) -> Detection | Detections:
         if isinstance(index, (int, np.integer)):
-            return Detection(self.quads[index], float(self.scores[index]))
+            quad = self.quads[index]
+            return Detection(quad, float(self.scores[index]), self.curves.get(int(index) % len(self), quad))
         return self.select(index)
 
     def __iter__(self) -> Iterator[Detection]:
-        return map(Detection, self.quads, self.scores.tolist())
+        return map(Detection, self.quads, self.scores.tolist(), self.outlines)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Detections) and list(self) == list(other)
@@ -71,11 +74,15 @@ class Detections(Boxes):
     def crops(self, image: ImageSource) -> list[np.ndarray]:
         """Cut each box out as an RGB array for an OCR engine: straight, with its text along it and a margin."""
         pixels = self._pixels_of(image)
-        return [cut_out(pixels, quad) for quad in trim_to_image(crop_outlines(self.quads), image_size(pixels))]
+        quads = trim_to_image(crop_outlines(self.quads), image_size(pixels))
+        return [
+            unroll(pixels, self.curves[number]) if number in self.curves else cut_out(pixels, quad)
+            for number, quad in enumerate(quads)
+        ]
 
     def draw(self, image: ImageSource) -> np.ndarray:
         """Return a copy of the image as an RGB array, with the boxes outlined."""
-        return draw_quads(self._pixels_of(image), self.quads)
+        return draw_outlines(self._pixels_of(image), self.outlines)
 
     def to_dict(self, upright: bool = False) -> dict[str, Any]:
         """Return what `--json` writes: the image's size, the words, and the lines with the indices of their words."""
@@ -89,7 +96,9 @@ class Detections(Boxes):
     def _lines_of(self, layout: Layout) -> Detections:
         scores = self.scores.tolist()
         means = [sum(scores[word] for word in line) / len(line) for line in layout.lines]
-        return replace(self, quads=layout.shapes.quads(), scores=np.array(means))
+        lone_words = np.array([line[0] if len(line) == 1 else -1 for line in layout.lines], int)
+        curves = select_curves(self.curves, lone_words)
+        return replace(self, quads=layout.shapes.quads(), scores=np.array(means), curves=curves)
 
     def _pixels_of(self, image: ImageSource) -> np.ndarray:
         pixels = as_rgb(image)
@@ -100,9 +109,10 @@ class Detections(Boxes):
 
 
 def _entries(boxes: Boxes, upright: bool) -> list[dict[str, Any]]:
-    quads = (boxes.upright() if upright else boxes).rounded().quads
-    corners = np.hstack([quads.min(axis=1), quads.max(axis=1)])
+    boxes = (boxes.upright() if upright else boxes).rounded()
+    corners = boxes.upright().quads[:, ::2].reshape(-1, 4)
+    rows = zip(boxes.quads.tolist(), boxes.outlines, corners.tolist(), boxes.scores.tolist())
     return [
-        {"quad": quad, "box": box, "confidence": round(score, 6)}
-        for quad, box, score in zip(quads.tolist(), corners.tolist(), boxes.scores.tolist())
+        {"quad": quad, "polygon": outline.tolist(), "box": box, "confidence": round(score, 6)}
+        for quad, outline, box, score in rows
     ]

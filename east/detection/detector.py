@@ -84,4 +84,4 @@ def _detect(network: Network, spec: ModelSpec, pixels: np.ndarray) -> Detections
     views = choose_views(network, spec, pixels)
     found = views[0].detections if len(views) == 1 else fuse(views)
     found = found.select(text_heights(found.quads) >= MIN_BOX_SIDE).ranked(spec.min_confidence)
-    return Detections(found.quads, found.scores, (pixels.shape[1], pixels.shape[0]))
+    return Detections(found.quads, found.scores, found.curves, (pixels.shape[1], pixels.shape[0]))

@@ -8,8 +8,9 @@ import numpy as np
 import shapely
 
 from east.detection.views import View
-from east.geometry.boxes import Boxes
-from east.geometry.quads import convex_hulls, rotation_matrix, text_heights, tilts
+from east.geometry.boxes import Boxes, concatenate
+from east.geometry.curves import select_curves
+from east.geometry.quads import convex_hulls, rotation_matrix, tilts, to_polygons
 
 # A view's weight for a box says how well it can read that text. It is interpolated between these points: by the text's
 # height in the view's own pixels, and by its tilt in the view, in degrees.
@@ -22,15 +23,15 @@ MAX_COVERED_SHARE = 0.4
 
 def fuse(views: Sequence[View]) -> Boxes:
     """Give each box a confidence from all the views that show it, then merge the boxes that overlap."""
-    quads = np.concatenate([view.detections.quads for view in views])
-    own_scores = np.concatenate([view.detections.scores for view in views])
+    boxes = concatenate([view.detections for view in views])
+    quads = boxes.quads
     own_views = np.repeat(np.arange(len(views)), [len(view.detections) for view in views])
 
     weighted_scores, total_weights, best_weights, own_weights = np.zeros((4, len(quads)))
     for number, view in enumerate(views):
         shown = np.flatnonzero(view.contains(quads))
-        weights = _view_weights(view, quads[shown])
-        weighted_scores[shown] += weights * view.confidences(quads[shown])
+        weights = _view_weights(view, boxes.select(shown))
+        weighted_scores[shown] += weights * view.confidences(boxes.select(shown))
         total_weights[shown] += weights
         best_weights[shown] = np.maximum(best_weights[shown], weights)
         is_own = own_views[shown] == number
@@ -39,23 +40,24 @@ def fuse(views: Sequence[View]) -> Boxes:
 
     # A box comes first if it is confident, and was found by the view that is best placed to read it.
     order = np.argsort(-confidences * own_weights / best_weights, kind="stable")
-    merged, kept = _merge_overlapping(quads, order, weights=own_weights * own_scores + 1e-9)
-    return Boxes(merged, confidences[kept])
+    merged, kept = _merge_overlapping(boxes, order, weights=own_weights * boxes.scores + 1e-9)
+    return Boxes(merged, confidences[kept], select_curves(boxes.curves, np.array(kept)))
 
 
-def _view_weights(view: View, quads: np.ndarray) -> np.ndarray:
-    heights = text_heights(quads) * view.scale
-    degrees = np.abs(np.degrees(tilts(quads @ rotation_matrix(view.window.tilt))))
+def _view_weights(view: View, boxes: Boxes) -> np.ndarray:
+    heights = boxes.text_heights() * view.scale
+    degrees = np.abs(np.degrees(tilts(boxes.quads @ rotation_matrix(view.window.tilt))))
     return np.interp(heights, HEIGHTS, HEIGHT_WEIGHTS) * np.interp(degrees, TILTS, TILT_WEIGHTS)
 
 
-def _merge_overlapping(quads: np.ndarray, order: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def _merge_overlapping(boxes: Boxes, order: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, list[int]]:
     """Take the boxes in order, and average each with the others of the same word. Also return which were kept.
 
     A box is dropped if earlier ones cover much of it. Unlike a limit on IoU, that also removes the pieces of a large
     word, and one box over several small words.
     """
-    outlines = convex_hulls(quads)
+    quads, outlines = boxes.quads, convex_hulls(boxes.quads)
+    outlines[list(boxes.curves)] = to_polygons(list(boxes.curves.values()))
     areas = shapely.area(outlines)
     # These are all the pairs of boxes that may overlap, sorted by their first box.
     firsts, seconds = shapely.STRtree(outlines).query(outlines)
@@ -70,7 +72,7 @@ def _merge_overlapping(quads: np.ndarray, order: np.ndarray, weights: np.ndarray
         pairs = slice(first_pair_of[box], first_pair_of[box + 1])
         neighbours, overlaps = seconds[pairs], pair_overlaps[pairs]
         unions = areas[box] + areas[neighbours] - overlaps
-        same_word = neighbours[overlaps > SAME_WORD_IOU * unions]
+        same_word = [box] if box in boxes.curves else neighbours[overlaps > SAME_WORD_IOU * unions]
         merged.append(np.average(_align_vertices(quads[same_word], quads[box]), axis=0, weights=weights[same_word]))
         kept.append(box)
         covered_areas[neighbours] += overlaps

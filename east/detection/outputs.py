@@ -18,6 +18,7 @@ class Outputs(NamedTuple):
 
     style: ResultStyle = ResultStyle()
     lines: bool = False  # a box for each line, instead of each word
+    polygons: bool = False  # a curved word's outline in the result file, instead of its quad
     reading_order: bool = False
     picture: bool = True
     json: bool = False
@@ -43,13 +44,14 @@ def make_files(words: Detections, image: np.ndarray, outputs: Outputs) -> tuple[
     if outputs.reading_order or outputs.lines:
         words = words.in_reading_order()
     boxes = words.lines() if outputs.lines else words
-    written = (boxes.upright() if outputs.style.upright else boxes).rounded()
+    drawn = (boxes.upright() if outputs.style.upright else boxes).rounded()
+    written = drawn if outputs.polygons else drawn.without_curves()
 
     files = {".txt": format_result(written, outputs.style)}
     if outputs.json:
         files[".json"] = json.dumps(words.to_dict(outputs.style.upright)).encode()
     if outputs.picture:
-        files[PICTURE_SUFFIX] = encode_image(written.draw(image), "JPEG")
+        files[PICTURE_SUFFIX] = encode_image(drawn.draw(image), "JPEG")
     if outputs.crops:
         for number, crop in enumerate(boxes.crops(image), 1):
             files[CROP_SUFFIX.format(kind=outputs.kind, number=number)] = encode_image(crop, "PNG")

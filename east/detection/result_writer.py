@@ -76,7 +76,7 @@ class ResultWriter:
         self.remove_earlier_results(page)
         for suffix, content in contents.items():
             self.folder.write(f"{name}{suffix}", content)
-        boxes = np.column_stack([found.quads.reshape(-1, 8), found.scores]).tolist() if self._keeps_boxes else []
+        boxes = _as_rows(found) if self._keeps_boxes else []
         files = [f"{name}{suffix}" for suffix in contents]
         record = Record(name, self.folder.source_of(page.path), self._fingerprint(page), files, len(found), boxes)
         self.folder.add_record(record)
@@ -114,6 +114,15 @@ class ResultWriter:
         return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
 
 
+def _as_rows(found: Boxes) -> list[list[float]]:
+    """Return a row for each box: its quad, its confidence, and then its curve if it has one."""
+    rows = np.column_stack([found.quads.reshape(-1, 8), found.scores]).tolist()
+    for number, curve in found.curves.items():
+        rows[number] += curve.ravel().tolist()
+    return rows
+
+
 def boxes_in(record: Record) -> Boxes:
-    rows = np.array(record.boxes).reshape(-1, 9)
-    return Boxes(rows[:, :8].reshape(-1, 4, 2).astype(int), rows[:, 8])
+    rows = np.array([row[:9] for row in record.boxes]).reshape(-1, 9)
+    curves = {number: np.reshape(row[9:], (-1, 2)) for number, row in enumerate(record.boxes) if len(row) > 9}
+    return Boxes(rows[:, :8].reshape(-1, 4, 2).astype(int), rows[:, 8], curves)

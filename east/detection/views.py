@@ -12,6 +12,7 @@ import numpy as np
 from east.decoding.decoders import confidences, decode
 from east.detection.network import Network
 from east.geometry.boxes import Boxes
+from east.geometry.curves import move_curves
 from east.geometry.quads import STRIDE, UNIT_SQUARE, from_top_left, rectangle, rotation_matrix, trim_to_image
 from east.io.images import image_size
 from east.spec import AUTOMATIC, ModelSpec
@@ -69,16 +70,16 @@ class View:
 
     def detect(self, score_threshold: float) -> Boxes:
         """Decode the maps. No box is dropped for its confidence, which all the views judge together."""
-        quads = decode(self._score, self._geometry, replace(self._spec, score_threshold=score_threshold))
-        if not len(quads):
-            return Boxes(quads, np.empty(0))
-        quads = self._to_image_pixels(quads)
-        if self.window.tilt:
-            quads = from_top_left(quads)
+        found = decode(self._score, self._geometry, replace(self._spec, score_threshold=score_threshold))
+        if not len(found):
+            return found
+        found = found.moved(self._to_image_pixels)
+        quads = from_top_left(found.quads) if self.window.tilt else found.quads
         # A network guesses how a word goes on past the picture's edge, but labels stop there.
-        quads = trim_to_image(quads, self._image_size)
-        quads = quads[self.contains(quads)]
-        return Boxes(quads, self.confidences(quads))
+        curves = move_curves(found.curves, lambda curve: curve.clip(0, self._image_size))
+        found = replace(found, quads=trim_to_image(quads, self._image_size), curves=curves)
+        found = found.select(self.contains(found.quads))
+        return replace(found, scores=self.confidences(found))
 
     def contains(self, quads: np.ndarray) -> np.ndarray:
         """Return which of the (n, 4, 2) quads are clear of the window's edges. The image's own edges do not count."""
@@ -90,9 +91,9 @@ class View:
         level_quads = quads @ self._rotation
         return np.asarray(((low <= level_quads) & (level_quads <= high)).all(axis=(1, 2)))
 
-    def confidences(self, quads: np.ndarray) -> np.ndarray:
-        """Return this view's confidence in any quads, whichever view found them."""
-        return confidences(self._score, self._to_view_pixels(quads))
+    def confidences(self, boxes: Boxes) -> np.ndarray:
+        """Return this view's confidence in any boxes, whichever view found them."""
+        return confidences(self._score, boxes.moved(self._to_view_pixels))
 
     def orientations(self, quads: np.ndarray) -> np.ndarray:
         """Measure which way the score map runs round each quad. On steep text, that is surer than the angle map.

@@ -14,7 +14,7 @@ import shapely
 
 from east.datasets.words import Words
 from east.geometry.boxes import Boxes
-from east.geometry.quads import UNIT_SQUARE, bounding_boxes, edge_vectors, to_polygons
+from east.geometry.quads import UNIT_SQUARE, Outlines, bounding_boxes, edge_vectors, to_polygons
 
 MIN_IOU = 0.5
 MAX_SHARE_IN_DONT_CARE = 0.5
@@ -64,7 +64,7 @@ class Overlap(NamedTuple):
 
 def match_by_iou(words: Words, found: Boxes) -> Matches:
     """ICDAR 2015 and MLT: each word, in file order, takes the first free box with an IoU above a half."""
-    overlaps = find_overlaps(words.outlines, found.quads)
+    overlaps = find_overlaps(words.outlines, found.outlines)
     matches = Matches.none_yet(~words.ignored, len(found))
     for pair in overlaps:
         if words.ignored[pair.word] and pair.share_of_box > MAX_SHARE_IN_DONT_CARE:
@@ -77,7 +77,7 @@ def match_by_iou(words: Words, found: Boxes) -> Matches:
 
 def match_by_voc(words: Words, found: Boxes) -> Matches:
     """PASCAL VOC: each box, most confident first, tries only the word that it overlaps best."""
-    overlaps_by_box = _group_by("box", find_overlaps(words.outlines, found.quads))
+    overlaps_by_box = _group_by("box", find_overlaps(words.outlines, found.outlines))
     matches = Matches.none_yet(~words.ignored, len(found))
     for box in np.argsort(-found.scores, kind="stable").tolist():
         best = max(overlaps_by_box[box], key=lambda pair: pair.iou, default=None)
@@ -96,7 +96,7 @@ def match_by_rctw(words: Words, found: Boxes) -> Matches:
     Difficult words count like the others. A second box on a word counts again, for recall too.
     """
     matches = Matches.none_yet(np.ones(len(words.quads), bool), len(found))
-    for pair in find_overlaps(words.outlines, found.quads):
+    for pair in find_overlaps(words.outlines, found.outlines):
         if pair.iou >= MIN_IOU and not matches.box_credit[pair.box]:
             matches.add(pair.word, pair.box)
     return matches
@@ -106,7 +106,7 @@ def match_by_deteval(words: Words, found: Boxes) -> Matches:
     """ICDAR 2013 (Wolf and Jolion, 2006), on upright rectangles. It gives credit for split and joined words too."""
     # The competition's script counts a rectangle's last row and column of pixels in.
     word_bounds = [bounding_boxes(outline) + UNIT_SQUARE for outline in words.outlines]
-    overlaps = find_overlaps(word_bounds, bounding_boxes(found.quads) + UNIT_SQUARE)
+    overlaps = find_overlaps(word_bounds, found.upright().quads + UNIT_SQUARE)
     matches = Matches.none_yet(~words.ignored, len(found))
     for pair in overlaps:
         if words.ignored[pair.word] and pair.share_of_box > MIN_AREA_PRECISION:
@@ -176,9 +176,9 @@ PROTOCOLS: dict[str, Callable[[Words, Boxes], Matches]] = {
 }
 
 
-def find_overlaps(word_outlines: Sequence[np.ndarray] | np.ndarray, box_quads: np.ndarray) -> list[Overlap]:
+def find_overlaps(word_outlines: Outlines, box_outlines: Outlines) -> list[Overlap]:
     """List the pairs that overlap, in the order of the words and then of the boxes."""
-    word_shapes, box_shapes = to_polygons(word_outlines), to_polygons(box_quads)
+    word_shapes, box_shapes = to_polygons(word_outlines), to_polygons(box_outlines)
     words, boxes = _in_file_order(shapely.STRtree(box_shapes).query(word_shapes))
     common = shapely.area(shapely.intersection(word_shapes[words], box_shapes[boxes]))
     word_areas, box_areas = shapely.area(word_shapes)[words], shapely.area(box_shapes)[boxes]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Mapping, Sequence
 
@@ -48,7 +49,7 @@ def score_results(
             words, problems = orient_labels(words, image, by_name[name], labels.format, source.coordinates)
             raise_errors(problems)
             if found_on_stored_pixels:
-                found = Boxes(stored_to_shown(found.quads, image), found.scores)
+                found = found.moved(partial(stored_to_shown, image=image))
         elif len(found) and found_on_stored_pixels != are_on_stored_pixels(labels.format, source.coordinates):
             file = file_of(by_name[name])
             raise InputError(f"{file}: its image's EXIF says where these boxes are. Name its folder with --images")

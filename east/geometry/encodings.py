@@ -10,8 +10,10 @@ from typing import Callable, NamedTuple
 
 import cv2
 import numpy as np
+import shapely
 
-from east.geometry.quads import SHRINK_RATIO, edge_lengths, from_top_left, text_heights
+from east.geometry.curves import arc_lengths, centre_line, tangents
+from east.geometry.quads import SHRINK_RATIO, as_complex, as_points, edge_lengths, from_top_left, text_heights
 
 END_REACH = 0.6  # how near to an end its pixels are, in text heights
 HEAD_VERTICES, TAIL_VERTICES = [0, 3], [1, 2]  # of a quad that `from_head` has numbered
@@ -28,6 +30,25 @@ def encode_rbox(quad: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     distances = (quad @ outward_normals).max(axis=0) - pixels @ outward_normals
     # A filled core can spill over the edge of a very thin word, where a negative distance would make the loss NaN.
     return np.column_stack([distances.clip(0), np.full(len(pixels), angle)])
+
+
+def encode_curved_rbox(curve: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """Return the rectangle that touches a curved word at each pixel. On a straight word, this is `encode_rbox`.
+
+    It has the word's own height and direction there, and reaches as far each way as the word's ends are along it.
+    """
+    centres, heights = centre_line(curve)
+    lengths = arc_lengths(centres)
+    along = shapely.line_locate_point(shapely.linestrings(as_points(centres)), shapely.points(pixels))
+    directions = np.interp(along, lengths, tangents(centres))
+    down = ((as_complex(pixels) - np.interp(along, lengths, centres)) / directions).imag
+    half_heights = np.interp(along, lengths, heights) / 2
+    distances = np.column_stack([half_heights + down, lengths[-1] - along, half_heights - down, along])
+    # Each quarter turn that is taken off the angle, to bring it within ±45°, makes the next edge the top.
+    angles = -np.angle(directions)
+    quarter_turns = np.rint(angles / (math.pi / 2)).astype(int)
+    distances = np.take_along_axis(distances, (quarter_turns[:, None] + np.arange(4)) % 4, axis=1)
+    return np.column_stack([distances.clip(0), angles - quarter_turns * math.pi / 2])
 
 
 def decode_rbox(rboxes: np.ndarray, pixels: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Sequence
+from typing import Sequence, Union
 
 import cv2
 import numpy as np
@@ -13,12 +13,23 @@ STRIDE = 4  # input pixels for each cell of a map
 SHRINK_RATIO = 0.3
 UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
 
+Outlines = Union[Sequence[np.ndarray], np.ndarray]  # of any lengths, or one array if they are all quads
+
 # For each of the four vertices, the number of another.
 _NEXT = [1, 2, 3, 0]
 _PREVIOUS = [3, 0, 1, 2]
 _OPPOSITE = [2, 3, 0, 1]
 _ALONG_TOP_OR_BOTTOM = [1, 0, 3, 2]
 _ALONG_LEFT_OR_RIGHT = [3, 2, 1, 0]
+
+
+def as_complex(points: np.ndarray) -> np.ndarray:
+    """Return (..., 2) points as x + iy. Multiplying by a direction of length 1 then turns them clockwise on screen."""
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def as_points(values: np.ndarray) -> np.ndarray:
+    return np.stack([values.real, values.imag], axis=-1)
 
 
 def rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
@@ -43,7 +54,7 @@ def min_area_rectangle(points: np.ndarray) -> np.ndarray:
     return from_top_left(clockwise(corners.astype(float) + points[0]))
 
 
-def to_polygons(outlines: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
+def to_polygons(outlines: Outlines) -> np.ndarray:
     """Return outlines of any length as shapely geometries. One whose edges cross is mended, as shapely refuses it."""
     if isinstance(outlines, np.ndarray):
         return shapely.make_valid(shapely.polygons(outlines))
@@ -131,7 +142,7 @@ def starting_at(quads: np.ndarray, first_vertices: np.ndarray) -> np.ndarray:
     return np.take_along_axis(quads, order[..., None], axis=-2)
 
 
-def shrink(quads: np.ndarray, ratio: float = SHRINK_RATIO) -> np.ndarray:
+def shrink(quads: np.ndarray, ratio: float | np.ndarray = SHRINK_RATIO) -> np.ndarray:
     """Shrink quads to their cores, which are what the score map marks as text (the paper's section 3.3.1).
 
     A vertex's reference length is the shorter of its two edges. Both ends of each edge move inward along it, by
@@ -181,15 +192,16 @@ def _from_box_coordinates(points: np.ndarray, quad: np.ndarray) -> np.ndarray:
     return np.where(UNIT_SQUARE, shares, 1 - shares).prod(axis=2) @ quad
 
 
-def cells_inside(quad: np.ndarray, shape: tuple[int, ...], stride: int = STRIDE) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rows and columns of the cells of a map whose pixel lies in the quad."""
-    corners = quad / stride
+def cells_inside(outline: np.ndarray, shape: tuple[int, ...], stride: int = STRIDE) -> tuple[np.ndarray, np.ndarray]:
+    """Return the rows and columns of the cells of a map whose pixel lies in an outline."""
+    corners = outline / stride
     left, top = np.maximum(np.ceil(corners.min(axis=0)), 0).astype(int)
     right, bottom = np.minimum(np.floor(corners.max(axis=0)) + 1, (shape[1], shape[0])).astype(int)
     x, y = np.arange(left, right), np.arange(top, bottom)[:, None]
     inside = np.zeros((len(y), len(x)), bool)
+    vertices = corners.tolist()
     # A point is inside if a ray from it to the right crosses an odd number of edges.
-    for (x0, y0), (x1, y1) in zip(corners, corners[_NEXT]):
+    for (x0, y0), (x1, y1) in zip(vertices, [*vertices[1:], vertices[0]]):
         if y0 != y1:
             inside ^= ((y0 > y) != (y1 > y)) & (x < x0 + (y - y0) * (x1 - x0) / (y1 - y0))
     rows, columns = np.nonzero(inside)

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from east.geometry.quads import UNIT_SQUARE, edge_lengths
+from east.geometry.curves import arc_lengths, centre_line, tangents
+from east.geometry.quads import UNIT_SQUARE, Outlines, as_points, edge_lengths
 from east.io.images import image_size
 
 BOX_COLOUR = (0, 255, 120)
@@ -17,14 +18,14 @@ WORD_MARGINS, LINE_MARGINS = (0.2, 0.1), (0.2, 0.05)
 MIN_LINE_LENGTH = 8  # text heights. A longer box is cropped as a line
 
 
-def draw_quads(image: np.ndarray, quads: np.ndarray) -> np.ndarray:
-    """Return a copy of an RGB image with the quads outlined. A dark edge keeps the line visible on any background."""
+def draw_outlines(image: np.ndarray, outlines: Outlines) -> np.ndarray:
+    """Return a copy of an RGB image with the outlines on it. A dark edge keeps the line visible on any background."""
     picture = image.copy()
-    outlines = list(np.rint(quads).astype(np.int32))
+    points = [np.rint(outline).astype(np.int32) for outline in outlines]
     # A long screenshot is viewed by its width, so its length does not thicken the line.
     width = max(2, min(max(image.shape[:2]), 2 * min(image.shape[:2])) // 640)
-    cv2.polylines(picture, outlines, True, (0, 0, 0), width + 2, cv2.LINE_AA)
-    cv2.polylines(picture, outlines, True, BOX_COLOUR, width, cv2.LINE_AA)
+    cv2.polylines(picture, points, True, (0, 0, 0), width + 2, cv2.LINE_AA)
+    cv2.polylines(picture, points, True, BOX_COLOUR, width, cv2.LINE_AA)
     return picture
 
 
@@ -33,14 +34,34 @@ def cut_out(image: np.ndarray, quad: np.ndarray) -> np.ndarray:
     word_size = edge_lengths(quad).reshape(2, 2).mean(axis=0)  # the mean of each pair of opposite edges
     is_line = word_size[0] > MIN_LINE_LENGTH * word_size[1]
     margin = np.multiply(LINE_MARGINS if is_line else WORD_MARGINS, word_size.min())
-    # OpenCV warps only images of under 32,768 pixels a side, so it gets just the word's surroundings.
-    low = np.clip(quad.min(axis=0) - 2 * margin.max(), 0, image_size(image) - 1).astype(int)
-    high = np.maximum(quad.max(axis=0) + 2 * margin.max() + 2, low + 1).astype(int)
-    window = image[low[1] : high[1], low[0] : high[0]]
+    window, low = _surroundings(image, quad, 2 * margin.max())
     corners = UNIT_SQUARE * word_size + margin
     warp = cv2.getPerspectiveTransform((quad - low).astype(np.float32), corners.astype(np.float32))
     width, height = np.ceil(word_size + 2 * margin).astype(int).tolist()
     return cv2.warpPerspective(window, warp, (width, height), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def unroll(image: np.ndarray, curve: np.ndarray) -> np.ndarray:
+    """Cut a curved word out with a small margin, and lay it flat with the curve's first edge as the top."""
+    centres, heights = centre_line(curve)
+    lengths, height = arc_lengths(centres), heights.mean()
+    margins = np.multiply(WORD_MARGINS, height)
+    along = np.arange(-margins[0], lengths[-1] + margins[0])
+    down = np.arange(-height / 2 - margins[1], height / 2 + margins[1])[:, None] / height
+    directions = np.exp(1j * np.angle(np.interp(along, lengths, tangents(centres))))
+    past_the_ends = along - along.clip(0, lengths[-1])
+    offsets = past_the_ends + 1j * down * np.interp(along, lengths, heights)
+    points = as_points(np.interp(along, lengths, centres) + offsets * directions)
+    window, origin = _surroundings(image, points.reshape(-1, 2), 2)
+    source = (points - origin).astype(np.float32)
+    return cv2.remap(window, source[..., 0], source[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+def _surroundings(image: np.ndarray, points: np.ndarray, room: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the window round some points, and its origin. OpenCV warps only images of under 32,768 pixels a side."""
+    low = np.clip(points.min(axis=0) - room, 0, image_size(image) - 1).astype(int)
+    high = np.maximum(points.max(axis=0) + room + 2, low + 1).astype(int)
+    return image[low[1] : high[1], low[0] : high[0]], low
 
 
 def encode_image(image: np.ndarray, file_format: str, longest_side: int | None = None) -> bytes:

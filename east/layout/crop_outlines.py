@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from east.geometry.quads import edge_vectors, starting_at
+from east.geometry.quads import as_complex, as_points, edge_vectors, starting_at
 from east.io.drawing import MIN_LINE_LENGTH
 from east.layout.reading_order import find_layout
-from east.layout.shapes import Shapes, as_complex
+from east.layout.shapes import Shapes
 
 # In text heights.
 END_ROOM = 3.5  # added at a line's ends, where a short word or a formula that was not found would otherwise be lost
@@ -29,7 +29,7 @@ def crop_outlines(quads: np.ndarray) -> np.ndarray:
         boxes = Shapes.of(outlines)
         outward = sign * directions
         growth = _free_room(boxes, outward) * (boxes.lengths > MIN_LINE_LENGTH * boxes.heights) * outward
-        outlines[:, vertices] += np.column_stack([growth.real, growth.imag])[:, None]
+        outlines[:, vertices] += as_points(growth)[:, None]
     return outlines
 
 

@@ -7,7 +7,8 @@ from typing import NamedTuple, Sequence
 import numpy as np
 import shapely
 
-from east.layout.shapes import Shapes, as_complex, forward
+from east.geometry.quads import as_complex
+from east.layout.shapes import Shapes, forward
 
 # Distances are in text heights.
 MAX_GAP = 1.5  # between two words of a line

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from east.geometry.quads import UNIT_SQUARE, edge_vectors, from_top_left
+from east.geometry.quads import UNIT_SQUARE, as_complex, as_points, edge_vectors, from_top_left
 
 VERTICAL_ASPECT = 2  # a box this much higher than wide may hold text that runs down it
 MAX_LETTER_ASPECT, MAX_LETTER_HEIGHT = 6, 1.5  # but up to these, it is a lone `1`. The second is over the usual height
@@ -52,8 +52,7 @@ class Shapes(NamedTuple):
         """Return the rectangles, each with its text along its first edge."""
         across, down = (UNIT_SQUARE - 0.5).T
         corners = self.lengths[:, None] * across + 1j * self.heights[:, None] * down
-        corners = self.centres[:, None] + corners * self.directions[:, None]
-        return np.stack([corners.real, corners.imag], axis=-1)
+        return as_points(self.centres[:, None] + corners * self.directions[:, None])
 
     def polygons(self) -> np.ndarray:
         return shapely.polygons(self.quads())
@@ -64,10 +63,6 @@ def _are_vertical(widths: np.ndarray, heights: np.ndarray) -> np.ndarray:
     usual_height = np.median(heights[~is_thin]) if not is_thin.all() else 0
     is_letter = (heights < MAX_LETTER_ASPECT * widths) & (heights < MAX_LETTER_HEIGHT * usual_height)
     return is_thin & ~is_letter
-
-
-def as_complex(points: np.ndarray) -> np.ndarray:
-    return points[..., 0] + 1j * points[..., 1]
 
 
 def forward(angles: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ def _word_shapes(image: ScoredImage) -> Iterator[dict[str, str]]:
 
 def _box_shapes(image: ScoredImage) -> Iterator[dict[str, str]]:
     matches = image.matches
-    for index, (quad, score) in enumerate(zip(image.found.quads, image.found.scores)):
+    for index, (quad, score) in enumerate(zip(image.found.outlines, image.found.scores)):
         note = "" if np.isnan(score) else f"confidence {score:.2f}"
         if not matches.counted_boxes[index]:
             yield _shape(quad, "ignored", note)

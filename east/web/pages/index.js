@@ -71,8 +71,8 @@ function openFile(chosen) {
 
 /** Return the boxes to show, each with its label. Lines need the server, so a moving slider shows words. */
 function labelledBoxes() {
-  const withConfidence = ({ quad, confidence }) => ({ quad, label: confidence.toFixed(2) });
-  const withNumber = ({ quad }, index) => ({ quad, label: `${index + 1}` });
+  const withConfidence = ({ quad, polygon, confidence }) => ({ quad, polygon, label: confidence.toFixed(2) });
+  const withNumber = ({ quad, polygon }, index) => ({ quad, polygon, label: `${index + 1}` });
   if (shown.threshold !== least.value) {
     return shown.candidates.filter((word) => word.confidence >= least.valueAsNumber).map(withConfidence);
   }
@@ -93,8 +93,9 @@ function draw() {
   const screen = { width: canvas.clientWidth, height: canvas.clientHeight };
   pen.scale(canvas.width / screen.width, canvas.width / screen.width);
   const scale = screen.width / result.width;
-  const boxes = labelledBoxes().map(({ quad, label }) => ({ quad: quad.map(([x, y]) => [x * scale, y * scale]), label }));
-  const outlines = new Path2D(boxes.map(({ quad }) => `M${quad.join("L")}Z`).join(""));
+  const onScreen = (points) => points.map(([x, y]) => [x * scale, y * scale]);
+  const boxes = labelledBoxes().map(({ polygon, label }) => ({ polygon: onScreen(polygon), label }));
+  const outlines = new Path2D(boxes.map(({ polygon }) => `M${polygon.join("L")}Z`).join(""));
   const thickness = screen.width < 600 ? 1 : 1.5;
   Object.assign(pen, { lineJoin: "round", strokeStyle: "#000", lineWidth: 2 * thickness });
   pen.stroke(outlines);
@@ -108,9 +109,10 @@ function drawLabels(pen, boxes, screen, goesBefore) {
   Object.assign(pen, { font: "bold 11px system-ui, sans-serif", textBaseline: "middle" });
   const height = 13;
   const placed = [];
-  for (const { quad, label } of boxes) {
+  for (const { polygon, label } of boxes) {
     const width = pen.measureText(label).width + 4;
-    const [left, top] = goesBefore ? [quad[0][0] - width, quad[0][1]] : [quad[0][0], quad[0][1] - height];
+    const [startX, startY] = polygon[0];
+    const [left, top] = goesBefore ? [startX - width, startY] : [startX, startY - height];
     const x = Math.max(0, Math.min(left, screen.width - width));
     const y = Math.max(0, Math.min(top, screen.height - height));
     if (placed.some((other) => x < other.x + other.width && other.x < x + width && Math.abs(y - other.y) < height)) continue;
