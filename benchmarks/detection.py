@@ -15,7 +15,7 @@ import numpy as np
 from east import Detector
 from east.detection.network import Network
 from east.io.drawing import draw_outlines, encode_image
-from east.io.images import read_image
+from east.io.images import find_images, read_image
 
 # A child's own peak. wait4's figure starts from the size of the process that forked it.
 REPORTING_EAST = """
@@ -26,14 +26,14 @@ east.cli.commands.main()
 
 
 class Cost(NamedTuple):
-    seconds: float
+    seconds: float  # for each image
     first_result_seconds: float
     peak_mb: float
 
 
-def run_whole_process(model: str, images: Path, output: Path) -> Cost:
-    """Run `east detect` with its default settings, so it writes pictures too."""
-    command = [sys.executable, "-c", REPORTING_EAST, "detect", images, "--model", model, "--output_dir", output]
+def run_whole_process(flags: str, images: Path, output: Path) -> Cost:
+    """Run `east detect` with few flags, so it writes pictures too."""
+    command = [sys.executable, "-c", REPORTING_EAST, "detect", images, *flags.split(), "--output_dir", output]
     start = time.perf_counter()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not any(output.glob("*.txt")):
@@ -42,7 +42,8 @@ def run_whole_process(model: str, images: Path, output: Path) -> Cost:
         printed, _ = process.communicate()
     if process.returncode:
         sys.exit(process.returncode)
-    return Cost(time.perf_counter() - start, first_result, int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) / 1024)
+    seconds = (time.perf_counter() - start) / len(find_images(images))
+    return Cost(seconds, first_result, int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) / 1024)
 
 
 def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]:
@@ -64,7 +65,7 @@ def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]
     detector(paths[0])
     for path in paths:
         image = timed("reading", read_image, path)
-        found = timed("resizing and decoding", Detector(TimedNetwork()), image)
+        found = timed("resizing and decoding", Detector(TimedNetwork()), image, False)
         picture = timed("drawing and encoding", draw_outlines, image, found.outlines)
         timed("drawing and encoding", encode_image, picture, "JPEG")
     spent["resizing and decoding"] -= spent["network"]

@@ -1,12 +1,8 @@
-"""Lines, reading order and crops, beside RapidOCR. Each table is made if its data is given.
-
-Detections are kept in --cache, so a second run measures only the layout. Delete that folder when a model changes.
-"""
+"""Lines, reading order and crops, beside RapidOCR. Each table is made if its data is given."""
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import re
 import subprocess
@@ -23,7 +19,8 @@ from PIL import Image
 
 from benchmarks import tables
 from benchmarks.prose_pages import render_page
-from east import Detections, Detector
+from benchmarks.systems import RIVAL, Systems, add_system_flags
+from east import Detections
 from east.cli.running import run_command
 from east.datasets.dataset import load_samples
 from east.datasets.labels import parse_labels
@@ -33,7 +30,6 @@ from east.geometry.quads import convex_hulls, rectangle
 from east.io.images import read_image_size
 from east.io.text_files import read_text_files
 
-RIVAL = "RapidOCR"
 SAMPLE_STEP = 10  # every tenth receipt is scored, and every tenth page is read
 
 
@@ -41,44 +37,6 @@ class Page(NamedTuple):
     path: Path
     texts: Sequence[str]  # in reading order
     centres: np.ndarray
-
-
-class Systems(NamedTuple):
-    """Our models and RapidOCR, with their results kept on disk."""
-
-    models: Sequence[str]
-    rivals_python: str | None
-    cache: Path
-
-    @property
-    def names(self) -> list[str]:
-        return [*self.models, RIVAL] if self.rivals_python else list(self.models)
-
-    def detect(self, name: str, images: Sequence[Path]) -> list[Detections]:
-        folder = self.cache / name.replace(os.sep, "_")
-        folder.mkdir(parents=True, exist_ok=True)
-        stems = {image: folder / f"{image.parent.name}-{image.name}" for image in images}
-        missing = [image for image, stem in stems.items() if not Path(f"{stem}.json").exists()]
-        if missing and name == RIVAL:
-            jobs = json.dumps([[str(image), str(stems[image])] for image in missing])
-            script = Path(__file__).with_name("rapidocr_boxes.py")
-            subprocess.run([str(self.rivals_python), script], input=jobs, text=True, check=True)
-        elif missing:
-            for image, words in zip(missing, Detector(name).map(missing)):
-                Path(f"{stems[image]}.json").write_text(json.dumps(words.quads.tolist()))
-        quads = [np.reshape(json.loads(Path(f"{stem}.json").read_text()), (-1, 4, 2)) for stem in stems.values()]
-        return [Detections(each, np.ones(len(each))) for each in quads]
-
-    def lines(self, name: str, images: Sequence[Path]) -> list[Detections]:
-        found = self.detect(name, images)
-        return found if name == RIVAL else [words.lines() for words in found]
-
-    def line_crops(self, name: str, image: Path) -> list[np.ndarray]:
-        (lines,) = self.lines(name, [image])
-        if name != RIVAL:
-            return lines.crops(image)
-        stem = self.cache / RIVAL / f"{image.parent.name}-{image.name}"
-        return [np.asarray(Image.open(f"{stem}-{number}.png")) for number in range(len(lines))]
 
 
 def docbank_pages(folder: Path) -> list[Page]:
@@ -212,13 +170,9 @@ def main() -> None:
     parser.add_argument("--docbank", type=Path, metavar="FOLDER", help="DocBank's sample pages, with their PDFs")
     parser.add_argument("--sroie", type=Path, metavar="FOLDER", help="SROIE's receipts, in img/ and box/")
     parser.add_argument("--td500", type=Path, metavar="FOLDER", help="MSRA-TD500's images, with their labels")
-    parser.add_argument("--models", default="accurate,fast", metavar="MODELS", help="(default: accurate,fast)")
-    parser.add_argument("--rivals_python", metavar="PYTHON", help="a Python that has RapidOCR")
-    parser.add_argument(
-        "--cache", type=Path, default=Path("runs/layout"), metavar="FOLDER", help="(default: runs/layout)"
-    )
+    add_system_flags(parser)
     flags = parser.parse_args()
-    systems = Systems(flags.models.split(","), flags.rivals_python, flags.cache)
+    systems = Systems.from_flags(flags)
 
     time_layout()
     if flags.docbank:

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from east.geometry.quads import rectangle, rotation_matrix
 from synth.signs import FONTS
 
-WIDTH, HEIGHT, MARGIN = 1400, 1000, 60
+MARGIN = 60
 FACES = ("DejaVuSans.ttf", "DejaVuSerif.ttf", "STIXGeneral.ttf")
 LINE_SPACING, GUTTER = 1.35, 1.5  # in font sizes
 PARAGRAPH_END_ODDS = 0.15  # for each line
@@ -23,17 +23,17 @@ VOCABULARY = (
 
 
 def render_page(
-    rng: np.random.Generator, columns: int, font_size: int, degrees: float = 0
+    rng: np.random.Generator, columns: int, font_size: int, degrees: float = 0, size: tuple[int, int] = (1400, 1000)
 ) -> tuple[np.ndarray, np.ndarray, list[str]]:
     """Return a page's RGB bytes, and its words' quads and texts in reading order. It is turned clockwise."""
     font = ImageFont.truetype(str(FONTS / rng.choice(FACES)), font_size)
-    page = Image.new("RGB", (WIDTH, HEIGHT), "white")
+    page = Image.new("RGB", size, "white")
     pen = ImageDraw.Draw(page)
-    pitch = (WIDTH - 2 * MARGIN + GUTTER * font_size) / columns
+    pitch = (page.width - 2 * MARGIN + GUTTER * font_size) / columns
     quads, texts = [], []
     for column in range(columns):
         left = MARGIN + column * pitch
-        for y in np.arange(MARGIN, HEIGHT - MARGIN, LINE_SPACING * font_size).tolist():
+        for y in np.arange(MARGIN, page.height - MARGIN, LINE_SPACING * font_size).tolist():
             length = pitch - GUTTER * font_size
             if rng.random() < PARAGRAPH_END_ODDS:
                 length *= rng.uniform(0.3, 0.8)
@@ -46,7 +46,7 @@ def render_page(
                 text = str(rng.choice(VOCABULARY.split()))
 
     rotation = rotation_matrix(math.radians(degrees))
-    corners = rectangle(0, 0, WIDTH, HEIGHT) @ rotation
-    shift, size = -corners.min(axis=0), np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
-    pixels = cv2.warpAffine(np.asarray(page), np.column_stack([rotation.T, shift]), size, borderValue=(255, 255, 255))
+    corners = rectangle(0, 0, *size) @ rotation
+    shift, extent = -corners.min(axis=0), np.ceil(np.ptp(corners, axis=0)).astype(int).tolist()
+    pixels = cv2.warpAffine(np.asarray(page), np.column_stack([rotation.T, shift]), extent, borderValue=(255, 255, 255))
     return pixels, np.array(quads) @ rotation + shift, texts

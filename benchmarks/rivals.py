@@ -9,6 +9,7 @@ import json
 import os
 import statistics
 import sys
+import time
 import timeit
 from importlib.metadata import version
 
@@ -17,7 +18,7 @@ import numpy as np
 import lanms
 
 
-def main(candidates_file: str, *images: str) -> None:
+def main(candidates_file: str, images_by_kind: str) -> None:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     from rapidocr import RapidOCR  # only now, as it loads ONNX Runtime
 
@@ -26,11 +27,16 @@ def main(candidates_file: str, *images: str) -> None:
     merging = timeit.repeat(lambda: [merge(rows, 0.2) for rows in candidates], number=1, repeat=15)
 
     engine = RapidOCR(params={"Global.use_cls": False, "Global.use_rec": False})
-    engine(images[0])
-    detecting = timeit.timeit(lambda: [engine(image) for image in images], number=1)
+    detecting = {}
+    for kind, images in json.loads(images_by_kind).items():
+        engine(images[0])
+        start = time.perf_counter()
+        for image in images:
+            engine(image)
+        detecting[kind] = (time.perf_counter() - start) / len(images)
     figures = {
         "nms": (f"`lanms-neo` {version('lanms-neo')}", statistics.median(merging) / len(candidates)),
-        "detector": (f"RapidOCR {version('rapidocr')}'s detector, from file to boxes", detecting / len(images)),
+        "detector": (f"RapidOCR {version('rapidocr')}'s detector, from file to boxes", detecting),
     }
     print(json.dumps(figures))
 

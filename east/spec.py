@@ -9,7 +9,7 @@ from east.errors import InputError
 
 FORMAT_VERSION = 2
 SPEC_KEY = "east_spec"  # names the ModelSpec in an ONNX file's metadata, and in a checkpoint
-AUTOMATIC = "auto"
+AUTOMATIC, SCOUT = "auto", "scout"
 MAX_SCALE = 2
 
 
@@ -22,7 +22,7 @@ class ModelSpec:
     context: str = "none"
     geometry: str = "RBOX"
     text_scale: int = 512  # the greatest distance to an edge that the network can give
-    scales: str = "1"  # the sizes to look at, such as "0.5,1,2", or "auto": see east/detection/sizing.py
+    scales: str = "1"  # the sizes to look at, such as "0.5,1,2", or "auto" or "scout": see east/detection/sizing.py
     max_side: int = 2400  # a longer image is shrunk to this before its scales apply
     decoder: str = "locality"
     score_threshold: float = 0.8  # cells above it propose a box
@@ -34,6 +34,10 @@ class ModelSpec:
     def architecture(self) -> dict[str, object]:
         """The settings that training fixes for good."""
         return {name: getattr(self, name) for name in ("backbone", "merge_width", "context", "geometry", "text_scale")}
+
+    @property
+    def chooses_scales(self) -> bool:
+        return self.scales in (AUTOMATIC, SCOUT)
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT_VERSION, **asdict(self)})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Sequence
+from typing import Any, Mapping, Sequence
 
 import numpy as np
 import onnx
@@ -21,7 +21,7 @@ def to_onnx(network: TensorFlowNetwork) -> onnx.ModelProto:
     # The channels are moved last by hand. tf2onnx would reshape and squeeze the one-channel score instead, and about
     # one run in a hundred, its optimiser then loses the squeeze.
     with network.session.graph.as_default():
-        exported = _convert(network.session, network.images, [_channels_first(values) for values in network.maps])
+        exported = _convert_maps(network.session, network.images, [_channels_first(values) for values in network.maps])
     for output in exported.graph.output:
         (producer,) = [node for node in exported.graph.node if output.name in node.output]
         producer.output[0] = f"{output.name}/channels_first"
@@ -40,7 +40,7 @@ def to_onnx_for_opencv(network: TensorFlowNetwork) -> onnx.ModelProto:
         inputs = tf.placeholder(tf.float32, [1, 3, None, None], "inputs")
         maps = model.build(tf.transpose(inputs, [0, 2, 3, 1]), network.spec)[:2]
         outputs = [_channels_first(values) for values in maps]
-    return _convert(network.session, inputs, outputs)
+    return _convert_maps(network.session, inputs, outputs)
 
 
 def serialise(exported: onnx.ModelProto, spec: ModelSpec) -> bytes:
@@ -53,18 +53,24 @@ def _channels_first(maps: tf.Tensor) -> tf.Tensor:
     return tf.transpose(maps, [0, 3, 1, 2])
 
 
-def _convert(session: tf.Session, images: tf.Tensor, maps: Sequence[tf.Tensor]) -> onnx.ModelProto:
+def _convert_maps(session: tf.Session, images: tf.Tensor, maps: Sequence[tf.Tensor]) -> onnx.ModelProto:
+    exported = convert(session, {"images": images}, dict(zip(("score", "geometry"), maps)))
+    convolve_before_upsampling(exported)
+    return exported
+
+
+def convert(session: tf.Session, inputs: Mapping[str, tf.Tensor], outputs: Mapping[str, tf.Tensor]) -> onnx.ModelProto:
+    """Return the part of a graph between some tensors, which get these names."""
     import tf2onnx  # after nets.tf has quietened TensorFlow
 
     exported, _ = tf2onnx.convert.from_graph_def(
-        freeze(session, maps),
-        input_names=[images.name],
-        output_names=[tensor.name for tensor in maps],
-        tensors_to_rename=dict(zip((tensor.name for tensor in (images, *maps)), ("images", "score", "geometry"))),
+        freeze(session, list(outputs.values())),
+        input_names=[tensor.name for tensor in inputs.values()],
+        output_names=[tensor.name for tensor in outputs.values()],
+        tensors_to_rename={tensor.name: name for name, tensor in {**inputs, **outputs}.items()},
         opset=OPSET,
         custom_op_handlers={"BlockLSTM": (_lstm, []), "ResizeBilinear": (_upsample, [])},
     )
-    convolve_before_upsampling(exported)
     return exported
 
 

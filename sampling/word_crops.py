@@ -67,7 +67,7 @@ class WordSampler(Sampler):
 
     def _make_pool(self, is_member: np.ndarray) -> Pool:
         numbers = np.flatnonzero(is_member)
-        word_counts = [np.count_nonzero(~self.samples[number].words.ignored) for number in numbers]
+        word_counts = [np.count_nonzero(~self.samples[number].words.ignored) for number in numbers.tolist()]
         # A crop round one word shows its neighbours too, so even odds for each word would overuse crowded images.
         odds = np.sqrt(np.minimum(word_counts, MAX_COUNTED_WORDS))
         hard_negatives = [anchor for anchor in self.hard_negatives if is_member[anchor.sample]]

@@ -30,7 +30,7 @@ def paragraphs(writer: Writer, area: Area) -> None:
         writer.line(writer.phrase(5), area.left, area.right, area.top + heading.size, heading, align)
         area = area._replace(top=area.top + 1.6 * heading.size)
     spacing = rng.uniform(1.05, 1.7) + 0.4 * writer.language.is_shaped
-    case = pick([str, str, str, str, str.upper], rng)
+    is_upper_case = pick([False, False, False, False, True], rng)
     has_bullets = not align and writer.chance(0.15)
     for baseline in baselines(area, style.size, spacing):
         left = area.left
@@ -39,7 +39,10 @@ def paragraphs(writer: Writer, area: Area) -> None:
             writer.canvas.pen.ellipse(dot, tuple(style.colour))
             left += style.size
         count = math.ceil(area.width / style.size * (rng.uniform(0, 0.25) if writer.chance(0.15) else 0.6))
-        width = writer.line([case(writer.prose_word()) for _ in range(count)], left, area.right, baseline, style, align)
+        words = [writer.prose_word() for _ in range(count)]
+        if is_upper_case:
+            words = [word.upper() for word in words]
+        width = writer.line(words, left, area.right, baseline, style, align)
         if not align and writer.chance(0.07):
             y = baseline + 0.14 * style.size
             writer.canvas.pen.line([left, y, left + width, y], tuple(style.colour), _rule_width(writer))

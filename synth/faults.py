@@ -41,7 +41,7 @@ def _black_and_white(grey: np.ndarray, font_size: float, rng: np.random.Generato
     soft = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), font_size * rng.uniform(0.01, 0.05))
     paper = float(np.median(soft[::4, ::4]))
     depth = max(paper - float(soft.min()), 60)
-    grain = cv2.GaussianBlur(rng.standard_normal(soft.shape, np.float32), (0, 0), 0.8)
+    grain = cv2.GaussianBlur(rng.standard_normal(soft.shape[:2], np.float32), (0, 0), 0.8)
     # The cut lies nearer to the paper's level than to the darkest ink's, so that pale and thin strokes are kept.
     cut = paper - depth * rng.uniform(0.13, 0.3)
     return np.where(soft + grain * depth * rng.uniform(0, 0.14) > cut, 255, 0).astype(np.uint8)

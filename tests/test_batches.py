@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,8 +8,11 @@ from helpers import rectangle, words
 from data_util import SAMPLERS, BatchMaker, read_batches
 from east import InputError
 from east.datasets.dataset import Sample, load_samples
-from east.geometry.quads import cells_inside, shrink
+from east.datasets.words import Word, Words
+from east.geometry.curves import curve_along
+from east.geometry.quads import cells_inside, shrink, text_heights
 from east.io.images import read_image
+from icdar import targets_for
 from sampling import image_store
 from sampling.sampler import CropAnchor
 from settings import Settings
@@ -114,3 +119,32 @@ def test_an_unreadable_image_is_named_not_skipped(three_scenes):
     maker = BatchMaker(load_samples(three_scenes), Settings(input_size=64))
     with pytest.raises(InputError, match=r"img_2\.jpg"):
         list(read_batches(maker, range(4), num_readers=1))
+
+
+def test_labels_follow_the_pixels_of_small_turned_and_pasted_words(picture):
+    settings = {"turned_share": 0.5, "pasted_share": 1, "min_word_height": 12, "max_word_height": 40, "min_zoom": 0.1}
+    crops = draw_crops(picture, "words", 60, **settings)
+    assert_labels_fit([replace(crop, quads=crop.quads[~crop.ignored]) for crop in crops])
+    assert np.mean([len(crop.quads) > 2 for crop in crops]) > 0.3
+
+
+def test_each_data_set_gets_its_share_and_its_words_the_asked_height(picture, tmp_path):
+    large = np.array([rectangle(900, 700, 600, 200)])
+    samples = [Sample(picture, words(QUADS))] * 9
+    samples.append(Sample(save_picture(tmp_path / "large.bmp", (1800, 1400), large), words(large), data_set=1))
+    settings = Settings(sampling="words", input_size=64, batch_size_per_gpu=300, data_shares="1,3", min_zoom=0.01)
+    crops = BatchMaker(samples, replace(settings, min_word_height=15, max_word_height=30)).crops(step=0)
+    heights = [text_heights(crop.quads[0]) for crop in crops if crop.source != picture]
+    assert len(heights) / len(crops) == pytest.approx(0.75, abs=0.07)
+    assert 15 < np.percentile(heights, 10) < np.percentile(heights, 70) < 30
+
+
+@pytest.mark.parametrize("decoder, curve_count", [("curves", 1), ("position", 0)])
+def test_only_the_curves_decoder_is_trained_to_follow_polygons(tmp_path, decoder, curve_count):
+    arch = curve_along(300 + 300j + 100 * np.exp(1j * np.linspace(-2.8, -0.3, 7)), np.full(7, 36))
+    path = save_picture(tmp_path / "arch.bmp", (600, 500), [arch])
+    settings = Settings(sampling="words", input_size=256, decoder=decoder)
+    for crop in BatchMaker([Sample(path, Words.collect([("", Word(arch, "arch"))], []))], settings).crops(step=0):
+        assert len(crop.curves) == curve_count
+        if crop.curves:
+            assert (crop.image[::4, ::4][targets_for(crop, settings).score[..., 0] > 0] > 150).all()

@@ -1,11 +1,20 @@
+import json
+from dataclasses import replace
+from zipfile import ZipFile
+
 import cv2
 import numpy as np
 import pytest
 import shapely
-from helpers import rectangle
+from helpers import rectangle, score_results
 
+from east import Detector
+from east.datasets.dataset import LabelSource
 from east.datasets.results import ResultStyle, format_result, parse_result
 from east.decoding.decoders import decode
+from east.detection.folder import FolderJob, detect_folder
+from east.detection.network import Network
+from east.detection.outputs import Outputs
 from east.geometry.boxes import Boxes
 from east.geometry.curves import CURVE_POINTS, centre_line, curve_along, fit_curve
 from east.geometry.encodings import encode_curved_rbox, encode_rbox
@@ -112,3 +121,36 @@ def test_a_curve_stays_with_its_box():
     found = Boxes(np.array([rectangle(50, 50, 40, 20), min_area_rectangle(curve)]), np.array([0.5, 0.75]), {1: curve})
     assert list(found.ranked().curves) == [0] and not found.select(slice(1)).curves
     np.testing.assert_allclose(found.upright().quads[1, ::2], [curve.min(axis=0), curve.max(axis=0)])
+
+
+class SeesAnArch(Network):
+    spec = CURVES
+    arch = arc(120, 32, 2.4, -np.pi / 2 - 1.2)
+
+    def __call__(self, image):
+        score, geometry = maps_of([self.arch], [rectangle(200, 300, 90, 30)])
+        return score[:96, :96], geometry[:96, :96]
+
+
+@pytest.mark.parametrize("polygons, lengths, f1", [(True, [8, 4 * CURVE_POINTS], 1), (False, [8, 8], 0.5)])
+def test_a_folders_results_are_scored_as_they_are_written(tmp_path, capsys, polygons, lengths, f1):
+    (tmp_path / "in").mkdir()
+    cv2.imwrite(str(tmp_path / "in/img_1.png"), np.zeros((384, 384, 3), np.uint8))
+    rows = [",".join(map(str, outline.ravel())) for outline in (SeesAnArch.arch, rectangle(200, 300, 90, 30))]
+    (tmp_path / "in/gt_img_1.txt").write_text("".join(f"{row},word\n" for row in rows))
+    outputs = Outputs(polygons=polygons, json=True, crops=True)
+    job = FolderJob([tmp_path / "in"], tmp_path / "out", outputs=outputs, labels=LabelSource(tmp_path / "in"))
+    for resume in (False, True):
+        detect_folder(replace(job, resume=resume), lambda threads: SeesAnArch())
+        assert f"F {f1:.6f}" in capsys.readouterr().out
+    assert score_results(tmp_path / "in", tmp_path / "out").score.f1 == f1
+    assert sorted(row.count(",") + 1 for row in (tmp_path / "out/img_1.txt").read_text().split()) == lengths
+    words = json.loads((tmp_path / "out/img_1.json").read_text())["words"]
+    assert sorted(len(word["polygon"]) for word in words) == [4, 2 * CURVE_POINTS]
+    assert all(row.count(b",") == 7 for row in ZipFile(tmp_path / "out/submit.zip").read("res_img_1.txt").split())
+
+
+def test_views_agree_on_one_curve():
+    words = Detector(SeesAnArch(), scales="1,1")(np.zeros((384, 384, 3), np.uint8))
+    assert sorted(len(word.polygon) for word in words) == [4, 2 * CURVE_POINTS]
+    assert max(iou(word.polygon, SeesAnArch.arch) for word in words) > 0.9

@@ -140,7 +140,7 @@ def test_any_boxes_come_back_once_each(seed):
     quads = np.reshape([rectangle(*box) for box in [*boxes, *boxes[:2]]], (-1, 4, 2))
     layout = find_layout(quads)
     assert sorted(word for words in layout.lines for word in words) == list(range(len(quads)))
-    for words, quad in zip(layout.lines, layout.shapes.quads()):
+    for words, quad in zip(layout.lines, layout.quads):
         assert shapely.MultiPoint(quad).convex_hull.buffer(0.01).covers(shapely.MultiPoint(quads[words].reshape(-1, 2)))
     assert (signed_area(crop_outlines(quads)) > -1e-6).all()
 

@@ -35,9 +35,8 @@ def test_switches(flag, expected):
 
 @pytest.mark.parametrize("recipe", RECIPES)
 def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
-    settings, _, _ = parse(
-        "--input_size=128", f"--recipe={recipe}", "--pretrained_model_path=none", '--gt_path=路 "a"\\b'
-    )
+    flags = ["--input_size=128", "--pretrained_model_path=none", "--data_shares=", '--gt_path=路 "a"\\b']
+    settings, _, _ = parse(f"--recipe={recipe}", *flags)
     assert settings.input_size == 128
     run_folder.RunFolder(tmp_path).save_settings(settings)
     restored, _, _ = parse_flags([f"--checkpoint_path={tmp_path}", "--restore"], None)
@@ -58,6 +57,9 @@ def test_flags_override_a_recipe_and_the_result_is_restored(recipe, tmp_path):
         ("--gpu_list=0,0", "different GPU numbers"),
         ("--mine_steps=5", "sampling=words"),
         ("--rendered_lines", "needs a --rendered_share"),
+        ("--data_shares=1,x", "numbers above 0"),
+        ("--data_shares=1,2", "one number for each training folder"),
+        ("--max_word_height=30", "min_word_height must be above 0"),
         ("--recipe=absent", "one of accurate"),
         ("--pretrained_model_path=", "is empty"),
     ],

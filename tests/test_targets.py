@@ -86,3 +86,16 @@ def test_argmans_maps_are_filled_at_full_size_and_then_subsampled(seed):
         expected = cv2.fillPoly(np.zeros((128, 128), np.uint8), [polygon.astype(np.int32)], 1)
         np.testing.assert_array_equal(drawn[..., 0], expected[::4, ::4])
     assert (targets.geometry[..., :4] >= 0).all()
+
+
+def test_a_thin_word_has_a_core_wherever_it_lies():
+    settings = Settings(sampling="words", min_text_size=4)
+    for y in np.arange(20.1, 24, 0.5):
+        assert draw_targets((64, 64), rectangle(30, y, 30, 5)[None], np.zeros(1, bool), settings).score.any()
+
+
+def test_a_crowded_crop_weighs_as_much_as_the_crowds_size():
+    quads = np.array([rectangle(32 + 64 * x, 16 + 32 * y, 50, 20) for x in range(4) for y in range(8)])
+    settings = Settings(sampling="words", crowd_size=4)
+    few, many = (draw_targets((256, 256), each, np.zeros(len(each), bool), settings) for each in (quads[:4], quads))
+    assert many.geometry_weight.sum() == pytest.approx(few.geometry_weight.sum())

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Sequence
 
+import numpy as np
+
 from east import Detector
 from east.datasets.dataset import Sample
 from east.detection.network import Network, OnnxNetwork
@@ -19,14 +21,20 @@ from sampling.sampler import CropAnchor
 from training.run_folder import Writer
 from training.validation import evaluate
 
+MAX_WORDS = 60  # a page with more is slow to search, and its ordinary crops show nearly all of it anyway
+MAX_FALSE_DETECTIONS = 60  # an image with more holds text that its labels leave out
+
 
 def mine(network: Network, samples: Sequence[Sample], path: Path) -> None:
-    """Detect in every sample, and write the false detections to `path`."""
+    """Detect in the samples, and write the false detections to `path`."""
     detector = Detector(network, min_confidence=0)  # near misses teach too
     anchors = []
-    for index, image in enumerate(evaluate(detector, samples, "mining hard negatives").images):
-        for quad in image.found.quads[image.matches.unmatched_boxes]:
-            anchors.append(CropAnchor.at_centre_of(index, quad))
+    searched = [index for index, sample in enumerate(samples) if np.sum(~sample.words.ignored) <= MAX_WORDS]
+    evaluation = evaluate(detector, [samples[index] for index in searched], "mining hard negatives")
+    for index, image in zip(searched, evaluation.images):
+        false_quads = image.found.quads[image.matches.unmatched_boxes]
+        if len(false_quads) <= MAX_FALSE_DETECTIONS:
+            anchors += [CropAnchor.at_centre_of(index, quad) for quad in false_quads]
     atomic_write(path, json.dumps(anchors).encode())
 
 

@@ -19,6 +19,7 @@ from east.cli.running import run_command
 from east.detection.network import Network
 from east.errors import InputError
 from east.geometry.encodings import ENCODINGS
+from east.geometry.quads import Outlines
 from east.io.drawing import draw_outlines
 from icdar import Targets, targets_for
 from model_io.loading import load_network
@@ -57,7 +58,9 @@ def main(argv: Sequence[str] | None = None) -> None:
 def plot(crop: Crop, targets: Targets, geometry_name: str, network: Network | None) -> Figure:
     """Draw a row for the labels and one for the prediction: the boxes, the score, the geometry and the mask."""
     outlines = [crop.curves.get(word, crop.quads[word]) for word in np.flatnonzero(~crop.ignored).tolist()]
-    rows = {"labels": (outlines, targets.score[..., 0], targets.geometry)}
+    rows: dict[str, tuple[Outlines, np.ndarray, np.ndarray]] = {
+        "labels": (outlines, targets.score[..., 0], targets.geometry)
+    }
     if network:
         rows["predicted"] = (Detector(network, scales="1")(crop.image).outlines, *network(crop.image))
     channels = ENCODINGS[geometry_name].channels

@@ -22,7 +22,7 @@ def evaluate(
     """Detect in each sample, and score the boxes as a result file would have them: as polygons if its labels are."""
     evaluation = Evaluation(protocol)
     for sample in tqdm(samples, activity, unit="image", leave=False, disable=None):
-        found = detector(sample.path).rounded()
+        found = detector(sample.path, directions=False).rounded()
         evaluation.add(sample.path.name, sample.words, found if sample.words.polygons else found.without_curves())
     return evaluation
 

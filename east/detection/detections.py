@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Iterator, overload
 
 import numpy as np
 
 from east.errors import InputError
 from east.geometry.boxes import Boxes
-from east.geometry.curves import select_curves
-from east.geometry.quads import trim_to_image
+from east.geometry.curves import curve_starting_along, select_curves
+from east.geometry.quads import starting_along, trim_to_image
 from east.io.drawing import cut_out, draw_outlines, unroll
 from east.io.images import image_size
 from east.io.sources import ImageSource, as_rgb
@@ -44,6 +44,8 @@ class Detections(Boxes):
     """
 
     image_size: tuple[int, int] | None = None  # width and height
+    directions: np.ndarray | None = None  # from each box's own left to its own right, as x + iy, if they are known
+    layout: Layout | None = field(default=None, repr=False)  # kept once the words are in reading order
 
     @overload
     def __getitem__(self, index: int) -> Detection: ...
@@ -63,20 +65,36 @@ class Detections(Boxes):
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Detections) and list(self) == list(other)
 
+    def select(self, chosen: np.ndarray | slice) -> Detections:
+        directions = None if self.directions is None else self.directions[chosen]
+        return replace(super().select(chosen), directions=directions, layout=None)
+
+    def oriented(self) -> Detections:
+        """Start each outline at its word's own top left, however the word is turned."""
+        directions = self.directions
+        if directions is None:  # a lone `1` is as thin as a word on its side, so each box goes by its line
+            layout, directions = self._find_layout(), np.ones(len(self), complex)
+            for line, direction in zip(layout.lines, layout.directions):
+                directions[line] = direction
+        curves = {number: curve_starting_along(curve, directions[number]) for number, curve in self.curves.items()}
+        return replace(self, quads=starting_along(self.quads, directions), curves=curves)
+
     def in_reading_order(self) -> Detections:
-        """Sort the words by block, then by line, then by their place in the line."""
-        return self.select(np.array([word for line in find_layout(self.quads).lines for word in line], int))
+        """Sort the words by block, then by line, then by their place in the line. Each is oriented."""
+        layout = self._find_layout()
+        words = self.select(np.array([word for line in layout.lines for word in line], int))
+        return replace(words, layout=layout.renumbered()).oriented()
 
     def lines(self) -> Detections:
-        """Return a box for each line, in reading order. Its confidence is the mean of its words'."""
-        return self._lines_of(find_layout(self.quads))
+        """Return an oriented box for each line, in reading order. Its confidence is the mean of its words'."""
+        return self._lines_of(self._find_layout())
 
     def crops(self, image: ImageSource) -> list[np.ndarray]:
-        """Cut each box out as an RGB array for an OCR engine: straight, with its text along it and a margin."""
-        pixels = self._pixels_of(image)
-        quads = trim_to_image(crop_outlines(self.quads), image_size(pixels))
+        """Cut each box out as an RGB array for an OCR engine: flat, the right way up, and with a margin."""
+        pixels, boxes = self._pixels_of(image), self.oriented()
+        quads = trim_to_image(crop_outlines(boxes.quads), image_size(pixels))
         return [
-            unroll(pixels, self.curves[number]) if number in self.curves else cut_out(pixels, quad)
+            unroll(pixels, boxes.curves[number]) if number in boxes.curves else cut_out(pixels, quad)
             for number, quad in enumerate(quads)
         ]
 
@@ -86,19 +104,22 @@ class Detections(Boxes):
 
     def to_dict(self, upright: bool = False) -> dict[str, Any]:
         """Return what `--json` writes: the image's size, the words, and the lines with the indices of their words."""
-        layout = find_layout(self.quads)
+        layout = self._find_layout()
         words, lines = _entries(self, upright), _entries(self._lines_of(layout), upright)
         for line, members in zip(lines, layout.lines):
             line["words"] = members
         width, height = self.image_size or (None, None)
         return {"width": width, "height": height, "words": words, "lines": lines}
 
+    def _find_layout(self) -> Layout:
+        return self.layout or find_layout(self.quads, self.directions)
+
     def _lines_of(self, layout: Layout) -> Detections:
         scores = self.scores.tolist()
         means = [sum(scores[word] for word in line) / len(line) for line in layout.lines]
         lone_words = np.array([line[0] if len(line) == 1 else -1 for line in layout.lines], int)
         curves = select_curves(self.curves, lone_words)
-        return replace(self, quads=layout.shapes.quads(), scores=np.array(means), curves=curves)
+        return Detections(layout.quads, np.array(means), curves, self.image_size, layout.directions).oriented()
 
     def _pixels_of(self, image: ImageSource) -> np.ndarray:
         pixels = as_rgb(image)

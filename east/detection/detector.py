@@ -9,6 +9,7 @@ from typing import Any, Iterable, Iterator
 import numpy as np
 
 from east.detection.detections import Detections
+from east.detection.direction import find_directions
 from east.detection.fusion import fuse
 from east.detection.network import Network, OnnxNetwork
 from east.detection.options import with_options
@@ -40,10 +41,13 @@ class Detector:
         self.network = model if isinstance(model, Network) else OnnxNetwork(model)
         self.spec = with_options(self.network.spec, options)
 
-    def __call__(self, image: ImageSource, **options: Any) -> Detections:
-        """Detect in a path, bytes, an open file, a PIL image, or a grey, RGB or RGBA array of uint8."""
+    def __call__(self, image: ImageSource, directions: bool = True, **options: Any) -> Detections:
+        """Detect in a path, bytes, an open file, a PIL image, or a grey, RGB or RGBA array of uint8.
+
+        Without `directions`, it does not look at which way up each word is, which saves a little time.
+        """
         spec = with_options(self.spec, options)
-        return _detect(self.network, spec, as_rgb(image))
+        return _detect(self.network, spec, as_rgb(image), directions)
 
     def map(self, images: Iterable[ImageSource], **options: Any) -> Iterator[Detections]:
         """Detect in several images at once, on all the cores. It takes only a few ahead, and yields in their order."""
@@ -80,8 +84,9 @@ def _snapshot(image: ImageSource) -> ImageSource:
     return as_rgb(image).copy()
 
 
-def _detect(network: Network, spec: ModelSpec, pixels: np.ndarray) -> Detections:
+def _detect(network: Network, spec: ModelSpec, pixels: np.ndarray, with_directions: bool = True) -> Detections:
     views = choose_views(network, spec, pixels)
     found = views[0].detections if len(views) == 1 else fuse(views)
     found = found.select(text_heights(found.quads) >= MIN_BOX_SIDE).ranked(spec.min_confidence)
-    return Detections(found.quads, found.scores, found.curves, (pixels.shape[1], pixels.shape[0]))
+    directions = find_directions(pixels, found) if with_directions else None
+    return Detections(found.quads, found.scores, found.curves, (pixels.shape[1], pixels.shape[0]), directions)

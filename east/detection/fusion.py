@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Sequence
+from collections import defaultdict
+from typing import NamedTuple, Sequence
 
 import numpy as np
 import shapely
 
 from east.detection.views import View
 from east.geometry.boxes import Boxes, concatenate
-from east.geometry.curves import select_curves
-from east.geometry.quads import convex_hulls, rotation_matrix, tilts, to_polygons
+from east.geometry.quads import as_complex, convex_hulls, rotation_matrix, starting_along, tilts, to_polygons
 
 # A view's weight for a box says how well it can read that text. It is interpolated between these points: by the text's
 # height in the view's own pixels, and by its tilt in the view, in degrees.
@@ -19,6 +19,15 @@ TILTS, TILT_WEIGHTS = (10, 35), (1, 0.2)
 
 SAME_WORD_IOU = 0.6
 MAX_COVERED_SHARE = 0.4
+
+
+class Overlaps(NamedTuple):
+    """The pairs of boxes that may overlap."""
+
+    firsts: np.ndarray
+    seconds: np.ndarray
+    shares: np.ndarray  # of the second, which the first covers
+    ious: np.ndarray
 
 
 def fuse(views: Sequence[View]) -> Boxes:
@@ -40,48 +49,57 @@ def fuse(views: Sequence[View]) -> Boxes:
 
     # A box comes first if it is confident, and was found by the view that is best placed to read it.
     order = np.argsort(-confidences * own_weights / best_weights, kind="stable")
-    merged, kept = _merge_overlapping(boxes, order, weights=own_weights * boxes.scores + 1e-9)
-    return Boxes(merged, confidences[kept], select_curves(boxes.curves, np.array(kept)))
+    overlaps = _find_overlaps(boxes)
+    kept = _suppress(order, overlaps)
+    merged = _average_same_words(boxes, overlaps, weights=own_weights * boxes.scores + 1e-9)
+    return Boxes(merged, confidences, boxes.curves).select(kept)
 
 
 def _view_weights(view: View, boxes: Boxes) -> np.ndarray:
     heights = boxes.text_heights() * view.scale
+    weights = np.interp(heights, HEIGHTS, HEIGHT_WEIGHTS)
+    if view.reads_any_tilt:
+        return weights
     degrees = np.abs(np.degrees(tilts(boxes.quads @ rotation_matrix(view.window.tilt))))
-    return np.interp(heights, HEIGHTS, HEIGHT_WEIGHTS) * np.interp(degrees, TILTS, TILT_WEIGHTS)
+    return weights * np.interp(degrees, TILTS, TILT_WEIGHTS)
 
 
-def _merge_overlapping(boxes: Boxes, order: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Take the boxes in order, and average each with the others of the same word. Also return which were kept.
-
-    A box is dropped if earlier ones cover much of it. Unlike a limit on IoU, that also removes the pieces of a large
-    word, and one box over several small words.
-    """
-    quads, outlines = boxes.quads, convex_hulls(boxes.quads)
+def _find_overlaps(boxes: Boxes) -> Overlaps:
+    outlines = convex_hulls(boxes.quads)
     outlines[list(boxes.curves)] = to_polygons(list(boxes.curves.values()))
-    areas = shapely.area(outlines)
-    # These are all the pairs of boxes that may overlap, sorted by their first box.
-    firsts, seconds = shapely.STRtree(outlines).query(outlines)
-    pair_overlaps = shapely.area(shapely.intersection(outlines[firsts], outlines[seconds]))
-    first_pair_of = np.searchsorted(firsts, np.arange(len(quads) + 1))
-
-    covered_areas = np.zeros(len(quads))
-    merged, kept = [], []
-    for box in order:
-        if covered_areas[box] >= MAX_COVERED_SHARE * areas[box]:
-            continue
-        pairs = slice(first_pair_of[box], first_pair_of[box + 1])
-        neighbours, overlaps = seconds[pairs], pair_overlaps[pairs]
-        unions = areas[box] + areas[neighbours] - overlaps
-        same_word = [box] if box in boxes.curves else neighbours[overlaps > SAME_WORD_IOU * unions]
-        merged.append(np.average(_align_vertices(quads[same_word], quads[box]), axis=0, weights=weights[same_word]))
-        kept.append(box)
-        covered_areas[neighbours] += overlaps
-    return np.array(merged).reshape(-1, 4, 2), kept
+    areas = np.maximum(shapely.area(outlines), 1e-9)
+    pairs = shapely.STRtree(outlines).query(outlines)
+    pairs = pairs[:, pairs[0] < pairs[1]]  # each pair is measured once, and then listed both ways round
+    common = np.tile(shapely.area(shapely.intersection(*outlines[pairs])), 2)
+    firsts, seconds = np.hstack([pairs, pairs[::-1]])
+    return Overlaps(firsts, seconds, common / areas[seconds], common / (areas[firsts] + areas[seconds] - common))
 
 
-def _align_vertices(quads: np.ndarray, target: np.ndarray) -> np.ndarray:
-    """Renumber each quad to match `target`'s vertices. Near 45°, views can differ on which edge is the top."""
-    four_orders = (np.arange(4)[:, None] + np.arange(4)) % 4
-    numberings = quads[:, four_orders]
-    best = np.square(numberings - target).sum(axis=(2, 3)).argmin(axis=1)
-    return numberings[np.arange(len(quads)), best]
+def _suppress(order: np.ndarray, overlaps: Overlaps) -> np.ndarray:
+    """Take the boxes in order, and return those that earlier ones do not cover much of.
+
+    Unlike a limit on IoU, that also removes the pieces of a large word, and one box over several small words.
+    """
+    covers = defaultdict(list)
+    for first, second, share in zip(*(values.tolist() for values in overlaps[:3])):
+        covers[first].append((second, share))
+    kept, covered_shares = [], [0.0] * len(order)
+    for box in order.tolist():
+        if covered_shares[box] < MAX_COVERED_SHARE:
+            kept.append(box)
+            for other, share in covers[box]:
+                covered_shares[other] += share
+    return np.array(kept, int)
+
+
+def _average_same_words(boxes: Boxes, overlaps: Overlaps, weights: np.ndarray) -> np.ndarray:
+    """Return each quad's weighted mean with the others of its word. A curved word's quad stays round its curve."""
+    is_wanted = (overlaps.ious > SAME_WORD_IOU) & ~np.isin(overlaps.firsts, list(boxes.curves))
+    firsts, seconds = overlaps.firsts[is_wanted], overlaps.seconds[is_wanted]
+    # Near 45°, views can differ on which edge is the top.
+    top_edges = as_complex(boxes.quads[firsts, 1] - boxes.quads[firsts, 0])
+    others = starting_along(boxes.quads[seconds], top_edges)
+    sums, total_weights = boxes.quads * weights[:, None, None], weights.copy()
+    np.add.at(sums, firsts, others * weights[seconds, None, None])
+    np.add.at(total_weights, firsts, weights[seconds])
+    return sums / total_weights[:, None, None]

@@ -18,7 +18,8 @@ from east.errors import InputError
 from east.io.files import file_stamp
 from east.spec import SPEC_KEY, ModelSpec
 
-SHIPPED_MODELS = {name: Path(__file__).parent.parent / "models" / f"{name}.onnx" for name in ("accurate", "fast")}
+MODEL_FOLDER = Path(__file__).parent.parent / "models"
+SHIPPED_MODELS = {name: MODEL_FOLDER / f"{name}.onnx" for name in ("accurate", "fast")}
 GPU_PROVIDER = "CUDAExecutionProvider"  # in the onnxruntime-gpu package
 ARENA_BYTES = 256 * 2**20  # of which only the pages that are used take memory
 
@@ -55,7 +56,7 @@ class OnnxNetwork(Network):
             raise InputError(f"{model}: neither an ONNX file nor a shipped model ({', '.join(SHIPPED_MODELS)})")
         self._model = str(model) if str(model) in SHIPPED_MODELS else os.path.abspath(path)
         self._threads, self._gpu = threads, gpu
-        self._session = _open_session(path, threads, gpu)
+        self._session = open_session(path, threads, gpu)
         self._process = os.getpid()
         metadata = self._session.get_modelmeta().custom_metadata_map
         if SPEC_KEY not in metadata:
@@ -101,7 +102,7 @@ if hasattr(os, "register_at_fork"):  # Windows has no fork
     os.register_at_fork(after_in_child=_keep_inherited_sessions)
 
 
-def _open_session(path: Path, threads: int, gpu: int | None) -> Any:
+def open_session(path: Path, threads: int, gpu: int | None) -> Any:
     # ONNX Runtime is imported late, to spare scoring and the training readers its start-up time.
     import onnxruntime
     from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, InvalidGraph, InvalidProtobuf
@@ -128,7 +129,7 @@ def _open_session(path: Path, threads: int, gpu: int | None) -> Any:
         raise InputError(f"{path}: cannot be read as an ONNX model ({' '.join(str(error).split())})") from error
     if wants_gpu and GPU_PROVIDER not in session.get_providers():
         # ONNX Runtime has said why it fell back to the CPU, where int8 is the quicker.
-        return _open_session(path, threads, gpu=None)
+        return open_session(path, threads, gpu=None)
     _SESSIONS.add(session)
     return session
 

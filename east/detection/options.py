@@ -9,7 +9,7 @@ from typing import Any, Callable, Collection, Mapping, NamedTuple
 from east.decoding.decoders import DECODERS
 from east.errors import InputError
 from east.geometry.encodings import ENCODINGS
-from east.spec import AUTOMATIC, MAX_SCALE, ModelSpec
+from east.spec import AUTOMATIC, MAX_SCALE, SCOUT, ModelSpec
 
 
 class Rule(NamedTuple):
@@ -31,7 +31,7 @@ def one_of(choices: Collection[str]) -> Rule:
 
 def _are_valid_scales(text: str) -> bool:
     try:
-        return text == AUTOMATIC or all(0 < float(scale) <= MAX_SCALE for scale in text.split(","))
+        return text in (AUTOMATIC, SCOUT) or all(0 < float(scale) <= MAX_SCALE for scale in text.split(","))
     except ValueError:
         return False
 
@@ -39,7 +39,7 @@ def _are_valid_scales(text: str) -> bool:
 SHARE = Rule(lambda value: 0 <= value <= 1, "from 0 to 1")
 SCALES = Rule(
     _are_valid_scales,
-    f"'{AUTOMATIC}', or numbers up to {MAX_SCALE} such as '0.5,1,2'",
+    f"'{AUTOMATIC}', '{SCOUT}', or numbers up to {MAX_SCALE} such as '0.5,1,2'",
 )
 
 OPTIONS = {

@@ -29,6 +29,10 @@ class Outputs(NamedTuple):
         return "line" if self.lines else "word"
 
     @property
+    def needs_directions(self) -> bool:
+        return self.lines or self.reading_order or self.json or self.crops
+
+    @property
     def suffixes(self) -> list[str]:
         """The suffixes of the files, other than the crops."""
         suffixes = [".txt"]
@@ -43,6 +47,8 @@ def make_files(words: Detections, image: np.ndarray, outputs: Outputs) -> tuple[
     """Return the boxes as the result file has them, and each file's content by its suffix."""
     if outputs.reading_order or outputs.lines:
         words = words.in_reading_order()
+    elif outputs.crops:
+        words = words.oriented()
     boxes = words.lines() if outputs.lines else words
     drawn = (boxes.upright() if outputs.style.upright else boxes).rounded()
     written = drawn if outputs.polygons else drawn.without_curves()

@@ -17,12 +17,13 @@ import numpy as np
 
 from east.detection.network import Network
 from east.detection.views import SIDE_MULTIPLE, View, Window, tilt_of
-from east.geometry.quads import rotation_matrix, text_heights
+from east.geometry.quads import rotation_matrix
 from east.io.images import image_size
-from east.spec import AUTOMATIC, MAX_SCALE, ModelSpec
+from east.spec import AUTOMATIC, MAX_SCALE, SCOUT, ModelSpec
 
 SCREEN_WIDTH = 1920
 FULL_SIZE_PIXELS = SCREEN_WIDTH * 1080  # an image up to this size is not shrunk for the main view
+MIN_MAIN_PIXELS = 640 * 360  # a main view of this size costs too little to be worth shrinking
 MAX_ASPECT = 2  # an image that is longer than this for its width counts as long
 SECTION_LENGTH = 2560  # in the main view's pixels
 SECTION_OVERLAPS = (768, 256)  # in x and in y, so that any word of the main view's sizes lies whole in one section
@@ -30,33 +31,51 @@ DISTANT_STEP = 2.5  # each distant view is this much smaller than the last
 MIN_DISTANT_SIDE = 160
 
 FAINT_SCORE = 0.3  # a box that scores this much in the main view is worth a closer look
-SMALL_HEIGHT = 40  # text lower than this in the main view gets a close-up
-MIN_TILT = math.radians(15)  # and so does text steeper than this
-CLOSE_UP_HEIGHT = 32  # the height that a close-up aims to give its text
-ZOOM_RANGE = (1.5, 3)  # of a close-up, over the main view
+MIN_TILT = math.radians(15)  # steeper text gets a close-up, whatever its height
+HEIGHT_PERCENTILE = 50
 MIN_ZOOM, MIN_TILTED_ZOOM = 1.1, 0.7  # a close-up that the limits below shrink any further would add nothing
 CLOSE_UP_MARGIN = 28  # main-view pixels round the text in a close-up
 MAX_CLOSE_UP_PIXELS = 9e6  # which bounds the network's memory
-CLOSE_UP_BUDGET = 2.5  # the pixels of all close-ups, over those of the main view
+
+
+class Sizing(NamedTuple):
+    """How much work automatic sizing does. Heights are of text, in a view's own pixels."""
+
+    main_share: float  # the main view's scale, over the one that suits the image
+    small_height: float  # lower text in the main view gets a close-up
+    close_up_height: float  # which aims to make it so high
+    zoom_range: tuple[float, float]  # of a close-up, over the main view
+    budget: float  # the pixels of all close-ups, over those of the main view
+    least_height: float  # but the budget may not keep text lower than this
+
+
+SIZINGS = {
+    AUTOMATIC: Sizing(
+        main_share=1, small_height=40, close_up_height=32, zoom_range=(1.5, 3), budget=2.5, least_height=0
+    ),
+    SCOUT: Sizing(main_share=0.5, small_height=28, close_up_height=30, zoom_range=(1.5, 4), budget=2, least_height=15),
+}
 
 
 class CloseUp(NamedTuple):
     scale: float
     window: Window
+    text_height: float = 0  # in the image's pixels
 
 
 def choose_views(network: Network, spec: ModelSpec, image: np.ndarray) -> list[View]:
     """Run the network on the views that `spec.scales` asks for."""
     size = image_size(image)
-    if spec.scales != AUTOMATIC:
+    if not spec.chooses_scales:
         full_scale = min(1, spec.max_side / max(image.shape[:2]))
         return [View(network, spec, image, full_scale * float(scale)) for scale in spec.scales.split(",")]
 
-    main_scale = _main_scale(size)
+    sizing, full_scale = SIZINGS[spec.scales], _main_scale(size)
+    main_scale = min(full_scale, max(sizing.main_share * full_scale, math.sqrt(MIN_MAIN_PIXELS / size.prod())))
     main_views = [View(network, spec, image, main_scale, window) for window in _sections(size, main_scale)]
     views = main_views + [View(network, spec, image, scale) for scale in _distant_scales(size, main_scale)]
     for main in main_views:
-        for close_up in _within_budget(_wanted_close_ups(main, size), main, size):
+        for close_up in _within_budget(_wanted_close_ups(main, size, sizing), main, size, sizing):
             views.append(View(network, spec, image, close_up.scale, close_up.window))
     return views
 
@@ -96,12 +115,12 @@ def _distant_scales(size: np.ndarray, main_scale: float) -> list[float]:
     return scales
 
 
-def _wanted_close_ups(main: View, size: np.ndarray) -> list[CloseUp]:
+def _wanted_close_ups(main: View, size: np.ndarray, sizing: Sizing) -> list[CloseUp]:
     """Return a close-up for each patch of small or tilted text, at the scale that would suit it best."""
-    quads = main.detect(FAINT_SCORE).quads
-    heights = text_heights(quads) * main.scale
-    orientations = main.orientations(quads)
-    is_hard = (heights < SMALL_HEIGHT) | (np.abs(tilt_of(orientations)) > MIN_TILT)
+    candidates = main.detect(FAINT_SCORE)
+    quads, heights = candidates.quads, candidates.text_heights() * main.scale
+    orientations = np.zeros(len(quads), complex) if main.reads_any_tilt else main.orientations(quads)
+    is_hard = (heights < sizing.small_height) | (np.abs(tilt_of(orientations)) > MIN_TILT)
     if not is_hard.any():
         return []
     quads, heights, orientations = quads[is_hard], heights[is_hard], orientations[is_hard]
@@ -114,30 +133,33 @@ def _wanted_close_ups(main: View, size: np.ndarray) -> list[CloseUp]:
         inside = ((window.top_left <= centres) & (centres <= window.bottom_right)).all(axis=1)
         if not inside.any():
             continue
-        height = np.median(heights[inside])
+        height = np.percentile(heights[inside], HEIGHT_PERCENTILE)
         zoom = 1
-        if height < SMALL_HEIGHT:
-            zoom = np.clip(CLOSE_UP_HEIGHT / max(height, 1), *ZOOM_RANGE)
+        if height < sizing.small_height:
+            zoom = np.clip(sizing.close_up_height / max(height, 1), *sizing.zoom_range)
         tilt = float(tilt_of(orientations[inside].sum()))
         if abs(tilt) > MIN_TILT:
             # The boxes of steep text are inexact, so they get a further half of a text height.
             room = margin + height / main.scale / 2
             corners = (quads[inside] @ rotation_matrix(tilt)).reshape(-1, 2)
             window = Window(corners.min(axis=0) - room, corners.max(axis=0) + room, tilt)
-        close_ups.append(CloseUp(min(main.scale * zoom, MAX_SCALE), window))
+        close_ups.append(CloseUp(min(main.scale * zoom, MAX_SCALE), window, height / main.scale))
     return close_ups
 
 
-def _within_budget(wanted: list[CloseUp], main: View, size: np.ndarray) -> list[CloseUp]:
+def _within_budget(wanted: list[CloseUp], main: View, size: np.ndarray, sizing: Sizing) -> list[CloseUp]:
     """Scale the close-ups down until they fit the limits on memory and time, and drop those that are then useless."""
     areas = np.array([close_up.window.size.prod() for close_up in wanted])
     # A view's pixels are its window's area times the square of its scale, hence the roots.
     scales = np.minimum([close_up.scale for close_up in wanted], np.sqrt(MAX_CLOSE_UP_PIXELS / areas))
-    budget = CLOSE_UP_BUDGET * max(main.window.size.prod() * main.scale**2, FULL_SIZE_PIXELS / 4)
-    scales *= min(1, math.sqrt(budget / max((scales**2 * areas).sum(), 1)))
+    budget = sizing.budget * max(main.window.size.prod() * main.scale**2, sizing.main_share**2 * FULL_SIZE_PIXELS / 4)
+    least_scales = np.array([sizing.least_height / max(close_up.text_height, 1) for close_up in wanted])
+    scales = np.minimum(
+        scales, np.maximum(least_scales, scales * math.sqrt(budget / max((scales**2 * areas).sum(), 1)))
+    )
 
     close_ups = []
-    for scale, (_, window) in zip(scales, wanted):
+    for scale, (_, window, _) in zip(scales, wanted):
         if window.tilt and scale > MIN_TILTED_ZOOM * main.scale:
             close_ups.append(CloseUp(scale, window))
         elif not window.tilt and scale > MIN_ZOOM * main.scale:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from east.decoding.decoders import confidences, decode
+from east.decoding.decoders import DECODERS, confidences, decode
 from east.detection.network import Network
 from east.geometry.boxes import Boxes
 from east.geometry.curves import move_curves
 from east.geometry.quads import STRIDE, UNIT_SQUARE, from_top_left, rectangle, rotation_matrix, trim_to_image
 from east.io.images import image_size
-from east.spec import AUTOMATIC, ModelSpec
+from east.spec import ModelSpec
 
 SIDE_MULTIPLE = 32  # the network halves its input five times
 MAX_STRETCH = 0.03  # beyond this, automatic sizing pads a side instead. Fixed scales always stretch, as argman does
@@ -40,7 +40,10 @@ def resize_for_network(image: np.ndarray, scale: float = 1, max_stretch: float =
     exact = scale * image_size(image)
     nearest = np.maximum(np.ceil(exact / SIDE_MULTIPLE - 0.5), 1) * SIDE_MULTIPLE  # ties go down: 720 becomes 704
     size = np.where(np.abs(nearest / exact - 1) <= max_stretch, nearest, np.ceil(exact)).astype(int).tolist()
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    # One bilinear step would skip pixels. Halving averages them all, in a fraction of the time that INTER_AREA takes.
+    while (image_size(image) > 2.2 * np.array(size)).all():
+        image = cv2.resize(image, ((image_size(image) + 1) // 2).tolist())
+    return cv2.resize(image, size)
 
 
 class View:
@@ -52,6 +55,7 @@ class View:
         self._spec = spec
         self._image_size = image_size(image)
         self.scale = scale
+        self.reads_any_tilt = DECODERS[spec.decoder].follows_curves  # such a model has learnt text at every angle
         self.window = window or Window(np.zeros(2, int), self._image_size)
         self._rotation = rotation_matrix(self.window.tilt)
 
@@ -59,11 +63,11 @@ class View:
             pixels = _cut_tilted_window(image, scale, self.window)
         else:
             (left, top), (right, bottom), _ = self.window
-            max_stretch = MAX_STRETCH if spec.scales == AUTOMATIC else math.inf
+            max_stretch = MAX_STRETCH if spec.chooses_scales else math.inf
             pixels = resize_for_network(image[top:bottom, left:right], scale, max_stretch)
         self._exact_scales = image_size(pixels) / self.window.size  # x and y differ a little after rounding
         # In a picture this small, a word may fill the frame. The network has only seen words with room round them.
-        is_tight = spec.scales == AUTOMATIC and self._image_size.min() * scale < TIGHT_SIDE
+        is_tight = spec.chooses_scales and self._image_size.min() * scale < TIGHT_SIDE
         self._margin = MARGIN if is_tight else 0
         self._score, self._geometry = network(_pad_for_network(pixels, self._margin))
         self.detections = self.detect(spec.score_threshold)

@@ -44,6 +44,18 @@ def pieces(curve: np.ndarray) -> np.ndarray:
     return as_points(np.column_stack([top[:-1], top[1:], bottom[1:], bottom[:-1]]))
 
 
+def middle_third(curve: np.ndarray) -> np.ndarray:
+    """Return the quad that stands for the middle of a curve, which is nearly straight."""
+    start, end = CURVE_POINTS // 3, CURVE_POINTS - 1 - CURVE_POINTS // 3
+    return curve[[start, end, -1 - end, -1 - start]]
+
+
+def curve_starting_along(curve: np.ndarray, direction: complex) -> np.ndarray:
+    """Make the other long edge the top, if the present top runs against a direction, x + iy."""
+    start, end = as_complex(middle_third(curve)[:2])
+    return curve if ((end - start) / direction).real >= 0 else np.roll(curve, CURVE_POINTS, axis=0)
+
+
 def curve_between(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return as_points(np.concatenate([top, bottom[::-1]]))
 

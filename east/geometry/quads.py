@@ -136,6 +136,12 @@ def from_top_left(quads: np.ndarray) -> np.ndarray:
     return starting_at(quads, rightward.argmax(axis=-1))
 
 
+def starting_along(quads: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    """Renumber clockwise quads, so that each one's first edge runs most nearly in its direction, x + iy."""
+    angles = np.angle(as_complex(edge_vectors(quads)) * directions.conj()[:, None])
+    return starting_at(quads, np.abs(angles).argmin(axis=1))
+
+
 def starting_at(quads: np.ndarray, first_vertices: np.ndarray) -> np.ndarray:
     """Renumber each quad to start at the given one of its vertices."""
     order = (first_vertices[..., None] + np.arange(4)) % 4

@@ -34,7 +34,7 @@ def cut_out(image: np.ndarray, quad: np.ndarray) -> np.ndarray:
     word_size = edge_lengths(quad).reshape(2, 2).mean(axis=0)  # the mean of each pair of opposite edges
     is_line = word_size[0] > MIN_LINE_LENGTH * word_size[1]
     margin = np.multiply(LINE_MARGINS if is_line else WORD_MARGINS, word_size.min())
-    window, low = _surroundings(image, quad, 2 * margin.max())
+    window, low = surroundings(image, quad, 2 * margin.max())
     corners = UNIT_SQUARE * word_size + margin
     warp = cv2.getPerspectiveTransform((quad - low).astype(np.float32), corners.astype(np.float32))
     width, height = np.ceil(word_size + 2 * margin).astype(int).tolist()
@@ -52,12 +52,12 @@ def unroll(image: np.ndarray, curve: np.ndarray) -> np.ndarray:
     past_the_ends = along - along.clip(0, lengths[-1])
     offsets = past_the_ends + 1j * down * np.interp(along, lengths, heights)
     points = as_points(np.interp(along, lengths, centres) + offsets * directions)
-    window, origin = _surroundings(image, points.reshape(-1, 2), 2)
+    window, origin = surroundings(image, points.reshape(-1, 2), 2)
     source = (points - origin).astype(np.float32)
     return cv2.remap(window, source[..., 0], source[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
-def _surroundings(image: np.ndarray, points: np.ndarray, room: float) -> tuple[np.ndarray, np.ndarray]:
+def surroundings(image: np.ndarray, points: np.ndarray, room: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the window round some points, and its origin. OpenCV warps only images of under 32,768 pixels a side."""
     low = np.clip(points.min(axis=0) - room, 0, image_size(image) - 1).astype(int)
     high = np.maximum(points.max(axis=0) + room + 2, low + 1).astype(int)

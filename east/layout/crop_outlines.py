@@ -5,9 +5,8 @@ from __future__ import annotations
 import numpy as np
 import shapely
 
-from east.geometry.quads import as_complex, as_points, edge_vectors, starting_at
+from east.geometry.quads import as_points
 from east.io.drawing import MIN_LINE_LENGTH
-from east.layout.reading_order import find_layout
 from east.layout.shapes import Shapes
 
 # In text heights.
@@ -16,17 +15,12 @@ CLEARANCE = 0.3  # between that room and the next box
 
 
 def crop_outlines(quads: np.ndarray) -> np.ndarray:
-    """Return the quads with their text along the first edge. Long ones are lengthened, as far as the next box."""
-    layout = find_layout(quads)
-    # A lone `1` is as thin as a word on its side, so each box goes by the direction of its line.
-    directions = np.ones(len(quads), complex)
-    for line, direction in zip(layout.lines, layout.shapes.directions):
-        directions[line] = direction
-    outlines = _start_along(quads, directions).astype(float)
-
+    """Lengthen the long ones of some quads, whose first edges are their tops, as far as the next box."""
+    outlines = quads.astype(float)
+    directions = Shapes.along_first_edges(outlines).directions
     # The ends go first, and the starts get what is left, so that no text is in two crops.
     for vertices, sign in (([1, 2], 1), ([0, 3], -1)):
-        boxes = Shapes.of(outlines)
+        boxes = Shapes.along_first_edges(outlines)
         outward = sign * directions
         growth = _free_room(boxes, outward) * (boxes.lengths > MIN_LINE_LENGTH * boxes.heights) * outward
         outlines[:, vertices] += as_points(growth)[:, None]
@@ -43,9 +37,3 @@ def _free_room(boxes: Shapes, outward: np.ndarray) -> np.ndarray:
     distances = ((boxes.centres[met] - edges[growing]) / outward[growing]).real
     np.minimum.at(reach, growing, distances - boxes.take(met).extents(outward[growing]) / 2)
     return np.maximum(reach - CLEARANCE * boxes.heights, 0)
-
-
-def _start_along(quads: np.ndarray, directions: np.ndarray) -> np.ndarray:
-    """Renumber clockwise quads, so that each one's first edge is the one that runs most nearly in its direction."""
-    turns = np.abs(np.angle(as_complex(edge_vectors(quads)) / directions[:, None]))
-    return starting_at(quads, turns.argmin(axis=1))

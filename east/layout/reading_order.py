@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from east.geometry.quads import as_complex, as_points, edge_lengths, starting_at
 from east.layout.columns import LevelLines, find_gutters, split_into_columns
 from east.layout.lines import group_into_lines, line_shapes
 from east.layout.shapes import Shapes
@@ -24,18 +25,41 @@ TILT_TRIALS = np.radians(np.arange(-3, 3.1, 0.2))
 
 class Layout(NamedTuple):
     lines: list[list[int]]  # in reading order, each as the indices of its words
-    shapes: Shapes  # of those lines
+    quads: np.ndarray  # of those lines, each from its own top left
+    directions: np.ndarray  # from each line's own left to its own right. A column of upright letters runs across that
+
+    def renumbered(self) -> Layout:
+        """Return the layout of the same words, once they are sorted into reading order."""
+        ends = np.cumsum([len(line) for line in self.lines]).tolist()
+        return self._replace(lines=[list(range(end - len(line), end)) for line, end in zip(self.lines, ends)])
 
 
-def find_layout(quads: np.ndarray) -> Layout:
-    """Group (n, 4, 2) word boxes into lines, and put those in reading order."""
-    words = Shapes.of(quads)
+def find_layout(quads: np.ndarray, directions: np.ndarray | None = None) -> Layout:
+    """Group (n, 4, 2) word boxes into lines, and put those in reading order.
+
+    `directions` run from each word's own left to its own right. Without them, text is taken to run rightward, or
+    downward if it is vertical.
+    """
     if not len(quads):
-        return Layout([], words)
+        return Layout([], quads, np.empty(0, complex))
+    lengths = edge_lengths(quads).max(axis=1)
+    turn = 1
+    if directions is not None:  # the picture is turned by quarters until most of its text is the right way up
+        turn = 1j ** round(np.angle((directions * lengths).sum()) / (np.pi / 2))
+    words = Shapes.of(as_points(as_complex(quads) / turn))
     lines = group_into_lines(words)
     shapes = line_shapes(words, lines)
     order = _reading_order(_level(shapes, _page_direction(shapes, words)))
-    return Layout([lines[index] for index in order], shapes.take(np.array(order)))
+    lines, shapes = [lines[index] for index in order], shapes.take(np.array(order))
+
+    line_quads, runs = as_points(as_complex(shapes.quads()) * turn), shapes.directions * turn
+    if directions is None:
+        return Layout(lines, line_quads, runs)
+    starts = np.cumsum([0] + [len(line) for line in lines[:-1]])
+    votes = np.add.reduceat((directions * lengths)[np.concatenate(lines)], starts)
+    quarter_turns = np.rint(np.angle(votes / runs) / (np.pi / 2)).astype(int) % 4
+    lines = [line[::-1] if turns == 2 else line for line, turns in zip(lines, quarter_turns)]
+    return Layout(lines, starting_at(line_quads, quarter_turns), runs * 1j**quarter_turns)
 
 
 def _page_direction(lines: Shapes, words: Shapes) -> complex:

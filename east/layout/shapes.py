@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from east.geometry.quads import UNIT_SQUARE, as_complex, as_points, edge_vectors, from_top_left
+from east.geometry.quads import UNIT_SQUARE, as_complex, as_points, edge_vectors, from_top_left, starting_at
 
 VERTICAL_ASPECT = 2  # a box this much higher than wide may hold text that runs down it
 MAX_LETTER_ASPECT, MAX_LETTER_HEIGHT = 6, 1.5  # but up to these, it is a lone `1`. The second is over the usual height
@@ -24,12 +24,18 @@ class Shapes(NamedTuple):
 
     @classmethod
     def of(cls, quads: np.ndarray) -> Shapes:
-        top, right, bottom, left = as_complex(edge_vectors(from_top_left(quads))).T
+        """Guess from its shape which way each box's text runs."""
+        level = cls.along_first_edges(from_top_left(quads))
+        is_vertical = _are_vertical(level.lengths, level.heights)
+        shapes = cls.along_first_edges(starting_at(from_top_left(quads), is_vertical.astype(int)))
+        return shapes._replace(directions=forward(np.angle(shapes.directions)))
+
+    @classmethod
+    def along_first_edges(cls, quads: np.ndarray) -> Shapes:
+        top, right, bottom, left = as_complex(edge_vectors(quads)).T
         # Opposite edges run opposite ways round the quad, so half their difference is their mean.
-        rightward, downward = (top - bottom) / 2, (right - left) / 2
-        is_vertical = _are_vertical(np.abs(rightward), np.abs(downward))
-        along, across = np.where(is_vertical, downward, rightward), np.where(is_vertical, rightward, downward)
-        return cls(as_complex(quads.mean(axis=1)), forward(np.angle(along)), np.abs(along), np.abs(across))
+        along, across = (top - bottom) / 2, (right - left) / 2
+        return cls(as_complex(quads.mean(axis=1)), np.exp(1j * np.angle(along)), np.abs(along), np.abs(across))
 
     @property
     def starts(self) -> np.ndarray:
