@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from east.geometry.quads import UNIT_SQUARE, as_points, rectangle
 from synth.faces import Face
 
-SLACK = 0.08  # font sizes between a word's ink and its label, as people leave it
+END_SLACK, SLACK = 0.08, 0.11  # font sizes between a word's ink and its label, as people leave it: along, and across
 MIN_LABEL_ASPECT = 0.5  # a lone `1` gets a label this wide for its height, or its core would fall between the cells
 MIN_LABEL_HEIGHT = 0.8  # font sizes. People draw a box round `on` nearly as high as one round `On`
 DOT_ROWS = 9  # for each font size
@@ -149,7 +149,6 @@ def _as_dots(ink: np.ndarray, pitch: float) -> np.ndarray:
 
 def _label_round(ink: np.ndarray, size: float) -> np.ndarray:
     left, top, width, height = cv2.boundingRect(ink)
-    slack = SLACK * size
-    label_height = max(height + 2 * slack, MIN_LABEL_HEIGHT * size)
-    label_width = max(width + 2 * slack, MIN_LABEL_ASPECT * label_height)
+    label_height = max(height + 2 * SLACK * size, MIN_LABEL_HEIGHT * size)
+    label_width = max(width + 2 * END_SLACK * size, MIN_LABEL_ASPECT * label_height)
     return (UNIT_SQUARE - 0.5) * (label_width, label_height) + (left + width / 2, top + height / 2)

@@ -78,8 +78,11 @@ def with_faces(language: Language, faces: Sequence[Face]) -> Language:
 
 def random_word(language: Language, rng: np.random.Generator) -> str:
     """Return what one label holds: a word, or a run of them in a script that has no spaces."""
+    count = 1 if language.has_spaces else rng.integers(1, 6)
+    if language.script == "HANGUL":  # its list has stems and endings, which are written together
+        count = rng.integers(1, 4)
     # Ranks that are even on a log scale follow Zipf's law. The offset keeps `the` and `of` from filling the page.
-    ranks = 4 * (1 + len(language.words) / 4) ** rng.random(1 if language.has_spaces else rng.integers(1, 6)) - 4
+    ranks = 4 * (1 + len(language.words) / 4) ** rng.random(count) - 4
     return "".join(language.words[int(rank)] for rank in ranks)
 
 

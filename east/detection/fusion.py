@@ -14,7 +14,7 @@ from east.geometry.quads import as_complex, convex_hulls, rotation_matrix, start
 
 # A view's weight for a box says how well it can read that text. It is interpolated between these points: by the text's
 # height in the view's own pixels, and by its tilt in the view, in degrees.
-HEIGHTS, HEIGHT_WEIGHTS = (12, 24, 80, 160), (0.01, 1, 1, 0.01)
+HEIGHTS, HEIGHT_WEIGHTS = (4, 8, 12, 16, 24, 80, 160), (0.002, 0.01, 0.06, 0.3, 1, 1, 0.01)
 TILTS, TILT_WEIGHTS = (10, 35), (1, 0.2)
 
 SAME_WORD_IOU = 0.6

@@ -5,6 +5,9 @@ Automatic sizing takes three kinds of view:
 1. the main view, of the whole image, which a long image gets in several sections;
 2. distant views, of the whole image at ever smaller sizes, for large text;
 3. close-ups, of each patch in which the main view saw small or tilted text.
+
+The scout is the same, with a main view of half the size. That costs a quarter as much, and reads only large text. For
+the rest, it need only show where the text is and how high, so that each close-up can read it at a size that suits it.
 """
 
 from __future__ import annotations
@@ -32,7 +35,6 @@ MIN_DISTANT_SIDE = 160
 
 FAINT_SCORE = 0.3  # a box that scores this much in the main view is worth a closer look
 MIN_TILT = math.radians(15)  # steeper text gets a close-up, whatever its height
-HEIGHT_PERCENTILE = 50
 MIN_ZOOM, MIN_TILTED_ZOOM = 1.1, 0.7  # a close-up that the limits below shrink any further would add nothing
 CLOSE_UP_MARGIN = 28  # main-view pixels round the text in a close-up
 MAX_CLOSE_UP_PIXELS = 9e6  # which bounds the network's memory
@@ -53,7 +55,7 @@ SIZINGS = {
     AUTOMATIC: Sizing(
         main_share=1, small_height=40, close_up_height=32, zoom_range=(1.5, 3), budget=2.5, least_height=0
     ),
-    SCOUT: Sizing(main_share=0.5, small_height=28, close_up_height=30, zoom_range=(1.5, 4), budget=2, least_height=15),
+    SCOUT: Sizing(main_share=0.5, small_height=28, close_up_height=30, zoom_range=(1.5, 4), budget=2, least_height=18),
 }
 
 
@@ -133,7 +135,7 @@ def _wanted_close_ups(main: View, size: np.ndarray, sizing: Sizing) -> list[Clos
         inside = ((window.top_left <= centres) & (centres <= window.bottom_right)).all(axis=1)
         if not inside.any():
             continue
-        height = np.percentile(heights[inside], HEIGHT_PERCENTILE)
+        height = np.median(heights[inside])
         zoom = 1
         if height < sizing.small_height:
             zoom = np.clip(sizing.close_up_height / max(height, 1), *sizing.zoom_range)
