@@ -8,9 +8,9 @@ from typing import NamedTuple, Sequence, Tuple
 import cv2
 import numpy as np
 
-from east.geometry.curves import Curves, shrink_curve
+from east.geometry.curves import Curves, shrink_curve, word_heights
 from east.geometry.encodings import ENCODINGS, encode_curved_rbox, encode_rbox
-from east.geometry.quads import STRIDE, cells_filled, cells_inside, clockwise, shrink, text_heights
+from east.geometry.quads import STRIDE, cells_filled, cells_inside, clockwise, shrink
 from east.io.images import image_size
 from sampling.sampler import Crop, Sampler
 from settings import Settings
@@ -119,7 +119,7 @@ def _place_words(
 ) -> list[WordCells]:
     """Shrink each word that is in view, and find its cells."""
     in_view = ((quads.max(axis=1) >= 0) & (quads.min(axis=1) < np.multiply(shape[::-1], stride))).all(axis=1)
-    heights = text_heights(quads)
+    heights = word_heights(quads, curves)
     ignored = ignored | (heights < settings.min_text_size)
     # A core that is thinner than a cell could pass between two rows of them, so small words shrink less.
     ratio = ENCODINGS[settings.geometry].shrink_ratio

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 from typing import Any, Callable, NamedTuple, Sequence
 
@@ -65,7 +66,7 @@ def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]
     detector(paths[0])
     for path in paths:
         image = timed("reading", read_image, path)
-        found = timed("resizing and decoding", Detector(TimedNetwork()), image, False)
+        found = timed("resizing and decoding", partial(Detector(TimedNetwork()), directions=False), image)
         picture = timed("drawing and encoding", draw_outlines, image, found.outlines)
         timed("drawing and encoding", encode_image, picture, "JPEG")
     spent["resizing and decoding"] -= spent["network"]

@@ -154,3 +154,18 @@ def test_views_agree_on_one_curve():
     words = Detector(SeesAnArch(), scales="1,1")(np.zeros((384, 384, 3), np.uint8))
     assert sorted(len(word.polygon) for word in words) == [4, 2 * CURVE_POINTS]
     assert max(iou(word.polygon, SeesAnArch.arch) for word in words) > 0.9
+
+
+@pytest.mark.parametrize("rest", ["0.9,4006381333931", "0.9,1,234,567", "0.9,12"])
+def test_a_quad_with_a_confidence_and_a_number_as_its_text_is_no_polygon(tmp_path, rest):
+    read = parse_result(TextFile(tmp_path, tmp_path / "a.txt", f"0,0,10,0,10,10,0,10,{rest}".encode()))
+    assert not read.curves and read.scores.tolist() == [0.9]
+
+
+def test_a_curved_word_is_as_high_as_its_text_and_not_as_its_quad():
+    settings = Settings(sampling="words", min_text_size=4)
+    for height, regions in ((3, 0), (6, 1)):
+        curve = arc(40, height, 3, 0)
+        quads = min_area_rectangle(curve)[None]
+        targets = draw_targets((400, 400), quads, np.zeros(1, bool), settings, curves={0: curve})
+        assert cv2.connectedComponents((targets.score * targets.training_mask).astype(np.uint8))[0] - 1 == regions

@@ -104,3 +104,13 @@ def test_the_classifier_learns_and_exports(tmp_path):
     session = onnxruntime.InferenceSession(direction.train(examples, None, 150, rng))
     batch = direction.draw_batch(examples, rng)
     assert np.mean(session.run(None, {"patches": batch.patches})[0].argmax(axis=1) == batch.labels) > 0.9
+
+
+def test_a_lone_digit_goes_with_its_line_more_readily_than_a_long_word():
+    digit = rectangle(860, 0, 20, 10, 90)
+    assert vote([*row_of_words(9), digit], [UPRIGHT] * 9 + [[0.9, 0.002, 0.1, 0.002]]) == [1] * 10
+
+
+def test_map_can_leave_the_directions_out():
+    image = render_page(np.random.default_rng(2), 1, 40)[0][:200, :400]
+    assert [next(Detector("fast").map([image], directions=flag)).directions is None for flag in (True, False)] == [0, 1]

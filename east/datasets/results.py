@@ -13,8 +13,6 @@ from east.geometry.boxes import Boxes
 from east.geometry.quads import clockwise, min_area_rectangle
 from east.io.text_files import TextFile
 
-MIN_POLYGON_VERTICES = 6
-
 
 class ResultStyle(NamedTuple):
     upright: bool = False  # xmin,ymin,xmax,ymax instead of a quad
@@ -32,8 +30,8 @@ def format_result(found: Boxes, style: ResultStyle) -> bytes:
     return "".join(lines).encode()
 
 
-def _box(quad: np.ndarray) -> list[int]:
-    return [*quad.min(axis=0).tolist(), *quad.max(axis=0).tolist()]
+def _box(outline: np.ndarray) -> list[int]:
+    return [*outline.min(axis=0).tolist(), *outline.max(axis=0).tolist()]
 
 
 def parse_result(file: TextFile | None) -> Boxes:
@@ -58,8 +56,10 @@ def parse_result(file: TextFile | None) -> Boxes:
 def _split_outline(line: str) -> tuple[np.ndarray, str]:
     if re.fullmatch(rf"{NUMBER}(\s*,\s*{NUMBER}){{3,4}}", line):
         return split_rectangle(line)
-    points, rest = split_points(line)
-    # After a quad, two more numbers may be a confidence and a word such as `12`. A polygon has six vertices or more.
-    if len(points) >= MIN_POLYGON_VERTICES:
-        return points, ",".join(rest).strip()
-    return split_quad(line)
+    # A polygon has six vertices or more, and then at most a confidence. Other numbers after a quad are its text.
+    quad, rest = split_quad(line)
+    starts_with_confidence = re.match(r"[01]\.\d", rest)
+    if re.fullmatch(rf"{NUMBER}(\s*,\s*{NUMBER}){{3,}}", rest) and not starts_with_confidence:
+        points, others = split_points(line)
+        return points, ",".join(others).strip()
+    return quad, rest

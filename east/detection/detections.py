@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Iterator, overload
+from typing import Any, Callable, Iterator, overload
 
 import numpy as np
 
+from east.detection.direction import find_directions
 from east.errors import InputError
 from east.geometry.boxes import Boxes
 from east.geometry.curves import curve_starting_along, select_curves
@@ -68,6 +69,13 @@ class Detections(Boxes):
     def select(self, chosen: np.ndarray | slice) -> Detections:
         directions = None if self.directions is None else self.directions[chosen]
         return replace(super().select(chosen), directions=directions, layout=None)
+
+    def moved(self, move: Callable[[np.ndarray], np.ndarray]) -> Detections:
+        return replace(super().moved(move), directions=None, layout=None)
+
+    def with_directions(self, pixels: np.ndarray) -> Detections:
+        """Look at which way up each word is, in the RGB array that it was found in."""
+        return replace(self, directions=find_directions(pixels, self), layout=None)
 
     def oriented(self) -> Detections:
         """Start each outline at its word's own top left, however the word is turned."""

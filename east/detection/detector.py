@@ -9,7 +9,6 @@ from typing import Any, Iterable, Iterator
 import numpy as np
 
 from east.detection.detections import Detections
-from east.detection.direction import find_directions
 from east.detection.fusion import fuse
 from east.detection.network import Network, OnnxNetwork
 from east.detection.options import with_options
@@ -41,7 +40,7 @@ class Detector:
         self.network = model if isinstance(model, Network) else OnnxNetwork(model)
         self.spec = with_options(self.network.spec, options)
 
-    def __call__(self, image: ImageSource, directions: bool = True, **options: Any) -> Detections:
+    def __call__(self, image: ImageSource, *, directions: bool = True, **options: Any) -> Detections:
         """Detect in a path, bytes, an open file, a PIL image, or a grey, RGB or RGBA array of uint8.
 
         Without `directions`, it does not look at which way up each word is, which saves a little time.
@@ -49,7 +48,7 @@ class Detector:
         spec = with_options(self.spec, options)
         return _detect(self.network, spec, as_rgb(image), directions)
 
-    def map(self, images: Iterable[ImageSource], **options: Any) -> Iterator[Detections]:
+    def map(self, images: Iterable[ImageSource], *, directions: bool = True, **options: Any) -> Iterator[Detections]:
         """Detect in several images at once, on all the cores. It takes only a few ahead, and yields in their order."""
         is_one_array = (
             isinstance(images, np.ndarray) and images.dtype == np.uint8 and images.shape[2:] in ((), (1,), (3,), (4,))
@@ -57,20 +56,20 @@ class Detector:
         is_one_file = isinstance(images, (str, bytes)) or hasattr(images, "read")
         if is_one_array or is_one_file or not isinstance(images, Iterable):
             raise InputError(f"map takes several images, such as a list of paths, not one {type(images).__name__}")
-        return self._map(images, with_options(self.spec, options))
+        return self._map(images, with_options(self.spec, options), directions)
 
     def pages(self, file: FileSource, dpi: float = DEFAULT_DPI, **options: Any) -> Iterator[Detections]:
         """Detect in each page of a PDF, a TIFF or an animation. `east.read_pages` gives the pages themselves."""
         return self.map(read_pages(file, dpi), **options)
 
-    def _map(self, images: Iterable[ImageSource], spec: ModelSpec) -> Iterator[Detections]:
+    def _map(self, images: Iterable[ImageSource], spec: ModelSpec, directions: bool) -> Iterator[Detections]:
         plan, budget = ThreadPlan.for_sizes(), PixelBudget()
         network = self.network.with_threads(plan.network_threads)
 
         def detect(image: ImageSource) -> Detections:
             pixels = as_rgb(image)
             with budget.reserve(pixels.shape[0] * pixels.shape[1]):
-                return _detect(network, spec, pixels)
+                return _detect(network, spec, pixels, directions)
 
         with closing(ordered_map(detect, map(_snapshot, images), plan.workers)) as futures:
             for future in futures:
@@ -84,9 +83,9 @@ def _snapshot(image: ImageSource) -> ImageSource:
     return as_rgb(image).copy()
 
 
-def _detect(network: Network, spec: ModelSpec, pixels: np.ndarray, with_directions: bool = True) -> Detections:
+def _detect(network: Network, spec: ModelSpec, pixels: np.ndarray, directions: bool) -> Detections:
     views = choose_views(network, spec, pixels)
     found = views[0].detections if len(views) == 1 else fuse(views)
     found = found.select(text_heights(found.quads) >= MIN_BOX_SIDE).ranked(spec.min_confidence)
-    directions = find_directions(pixels, found) if with_directions else None
-    return Detections(found.quads, found.scores, found.curves, (pixels.shape[1], pixels.shape[0]), directions)
+    words = Detections(found.quads, found.scores, found.curves, (pixels.shape[1], pixels.shape[0]))
+    return words.with_directions(pixels) if directions else words

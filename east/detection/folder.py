@@ -103,7 +103,7 @@ def _detect_all(
     def detect(page: PendingPage) -> tuple[Detections, dict[str, bytes]]:
         with budget.reserve(page.pixel_count):
             image = page.get()
-            return make_files(detector(image, job.outputs.needs_directions), image, job.outputs)
+            return make_files(detector(image, directions=job.outputs.needs_directions), image, job.outputs)
 
     with closing(ordered_map(detect, read_in_order(pages, job.dpi), workers)) as futures:
         yield from zip(tqdm(pages, "detecting", unit="image", leave=False, disable=None), futures)

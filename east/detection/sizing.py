@@ -156,9 +156,8 @@ def _within_budget(wanted: list[CloseUp], main: View, size: np.ndarray, sizing: 
     scales = np.minimum([close_up.scale for close_up in wanted], np.sqrt(MAX_CLOSE_UP_PIXELS / areas))
     budget = sizing.budget * max(main.window.size.prod() * main.scale**2, sizing.main_share**2 * FULL_SIZE_PIXELS / 4)
     least_scales = np.array([sizing.least_height / max(close_up.text_height, 1) for close_up in wanted])
-    scales = np.minimum(
-        scales, np.maximum(least_scales, scales * math.sqrt(budget / max((scales**2 * areas).sum(), 1)))
-    )
+    affordable_scales = scales * math.sqrt(budget / max((scales**2 * areas).sum(), 1))
+    scales = np.minimum(scales, np.maximum(affordable_scales, least_scales))
 
     close_ups = []
     for scale, (_, window, _) in zip(scales, wanted):

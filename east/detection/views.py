@@ -55,7 +55,8 @@ class View:
         self._spec = spec
         self._image_size = image_size(image)
         self.scale = scale
-        self.reads_any_tilt = DECODERS[spec.decoder].follows_curves  # such a model has learnt text at every angle
+        # A model that was trained to follow curves has learnt text at every angle, whichever decoder it is given now.
+        self.reads_any_tilt = DECODERS[network.spec.decoder].follows_curves
         self.window = window or Window(np.zeros(2, int), self._image_size)
         self._rotation = rotation_matrix(self.window.tilt)
 

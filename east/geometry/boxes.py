@@ -7,8 +7,8 @@ from typing import Callable, Sequence, TypeVar
 
 import numpy as np
 
-from east.geometry.curves import Curves, centre_line, move_curves, select_curves
-from east.geometry.quads import Outlines, bounding_boxes, clockwise, text_heights, turns
+from east.geometry.curves import Curves, move_curves, select_curves, word_heights
+from east.geometry.quads import Outlines, bounding_boxes, clockwise, turns
 
 Self = TypeVar("Self", bound="Boxes")
 
@@ -32,10 +32,7 @@ class Boxes:
         return [self.curves.get(number, quad) for number, quad in enumerate(self.quads)]
 
     def text_heights(self) -> np.ndarray:
-        heights = text_heights(self.quads)
-        for number, curve in self.curves.items():
-            heights[number] = centre_line(curve)[1].mean()
-        return heights
+        return word_heights(self.quads, self.curves)
 
     def select(self: Self, chosen: np.ndarray | slice) -> Self:
         """Return the boxes that a mask, a slice or an array of indices picks."""

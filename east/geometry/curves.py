@@ -11,7 +11,7 @@ from typing import Callable, Mapping
 import numpy as np
 import shapely
 
-from east.geometry.quads import SHRINK_RATIO, as_complex, as_points, to_polygons
+from east.geometry.quads import SHRINK_RATIO, as_complex, as_points, text_heights, to_polygons
 
 CURVE_POINTS = 16
 MIN_BEND = 0.15  # text heights. A word whose centre line stays nearer to its chord is straight
@@ -72,6 +72,14 @@ def centre_line(curve: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     centres = (top + bottom) / 2
     # An italic word's partners lie aslant, so the height is taken at right angles to the line.
     return centres, np.abs(((bottom - top) / tangents(centres)).imag)
+
+
+def word_heights(quads: np.ndarray, curves: Curves) -> np.ndarray:
+    """Return the height of each word's text. A curved word's is far less than its quad's."""
+    heights = text_heights(quads)
+    for number, curve in curves.items():
+        heights[number] = centre_line(curve)[1].mean()
+    return heights
 
 
 def tangents(line: np.ndarray) -> np.ndarray:

@@ -13,8 +13,9 @@ NEIGHBOUR_WEIGHT = 0.5
 PICTURE_WEIGHT, MAX_PICTURE_WORDS = 0.5, 8  # the whole picture counts as at most so many words
 UPRIGHT_EVIDENCE = (2.6, 0.7)  # which every group starts with. See `_harmonics`
 MIN_PROBABILITY = 1e-3
-# The chance that a word is turned from its group by no, one, two or three quarters.
-CHANCES_OF_TURNS = (1, 0.02, 0.0005, 0.02)
+# The chance that a word is turned from its group: a long one that lies across it, and any other.
+CHANCE_ACROSS, CHANCE_OTHERWISE = 0.02, 0.0005
+MIN_LONG_ASPECT = 2.5  # a lone `1` is shorter
 
 
 def vote_on_directions(quads: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
@@ -33,7 +34,9 @@ def vote_on_directions(quads: np.ndarray, probabilities: np.ndarray) -> np.ndarr
     np.add.at(group, words, NEIGHBOUR_WEIGHT * own[neighbours])
 
     groups_choices = (group[:, :1] / choices + group[:, 1:] / choices**2).real.argmax(axis=1)
-    chances = np.take(CHANCES_OF_TURNS, (np.arange(4) - groups_choices[:, None]) % 4)
+    turns = (np.arange(4) - groups_choices[:, None]) % 4
+    is_long = np.abs(edges).max(axis=1, keepdims=True) > MIN_LONG_ASPECT * text_heights(quads)[:, None]
+    chances = np.select([turns == 0, is_long & (turns != 2)], [1, CHANCE_ACROSS], CHANCE_OTHERWISE)
     return choices[np.arange(len(quads)), (chances * probabilities).argmax(axis=1)]
 
 

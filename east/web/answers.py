@@ -45,8 +45,8 @@ def boxes(query: Query, page: int | None, with_preview: bool) -> dict[str, Any]:
     """Return one page's JSON. A preview has the picture, and every box however faint, for the page's slider."""
     image, page_count = _read(query.upload, page)
     start = time.perf_counter()
-    candidates = query.detector(image, min_confidence=0)
-    words = candidates.ranked(query.detector.spec.min_confidence)
+    candidates = query.detector(image, directions=False, min_confidence=0)
+    words = candidates.ranked(query.detector.spec.min_confidence).with_directions(image)
     answer = (words.in_reading_order() if query.reading_order else words).to_dict()
     answer["milliseconds"] = round(1000 * (time.perf_counter() - start))
     if page:

@@ -63,25 +63,25 @@ def _picture(image: ScoredImage, file: Path | None) -> dict[str, Any]:
 
 def _word_shapes(image: ScoredImage) -> Iterator[dict[str, str]]:
     matches = image.matches
-    for index, (quad, text) in enumerate(zip(image.words.outlines, image.words.texts)):
+    for index, (outline, text) in enumerate(zip(image.words.outlines, image.words.texts)):
         if not matches.counted_words[index]:
-            yield _shape(quad, "ignored", text)
+            yield _shape(outline, "ignored", text)
         else:
-            yield _shape(quad, "found" if matches.word_credit[index] else "missed", text)
+            yield _shape(outline, "found" if matches.word_credit[index] else "missed", text)
 
 
 def _box_shapes(image: ScoredImage) -> Iterator[dict[str, str]]:
     matches = image.matches
-    for index, (quad, score) in enumerate(zip(image.found.outlines, image.found.scores)):
+    for index, (outline, score) in enumerate(zip(image.found.outlines, image.found.scores)):
         note = "" if np.isnan(score) else f"confidence {score:.2f}"
         if not matches.counted_boxes[index]:
-            yield _shape(quad, "ignored", note)
+            yield _shape(outline, "ignored", note)
         else:
-            yield _shape(quad, "matched" if matches.box_credit[index] else "false", note)
+            yield _shape(outline, "matched" if matches.box_credit[index] else "false", note)
 
 
-def _shape(quad: np.ndarray, kind: str, note: str) -> dict[str, str]:
-    return {"points": " ".join(f"{x:g},{y:g}" for x, y in quad), "kind": kind, "note": note}
+def _shape(outline: np.ndarray, kind: str, note: str) -> dict[str, str]:
+    return {"points": " ".join(f"{x:g},{y:g}" for x, y in outline), "kind": kind, "note": note}
 
 
 def _plot(curve: Curve) -> dict[str, Any]:
