@@ -46,12 +46,12 @@ def total_text_samples(folder: Path, is_test: bool) -> list[Sample]:
 
 
 def funsd_samples(folder: Path, is_test: bool) -> list[Sample]:
-    """No model trains on FUNSD, so all its training forms validate. A box with no text is don't-care."""
+    """No model trains on FUNSD, so all its training forms validate. Every box counts, even one with no text."""
     split, samples = folder / ("testing_data" if is_test else "training_data"), []
     for image in sorted(split.glob("images/*.png")):
         fields = json.loads((split / "annotations" / f"{image.stem}.json").read_bytes())["form"]
         entries = [entry for field in fields for entry in field["words"]]
-        words = [Word(rectangle(*entry["box"]), entry["text"], not entry["text"].strip()) for entry in entries]
+        words = [Word(rectangle(*entry["box"]), entry["text"]) for entry in entries]
         samples.append(Sample(image, Words.collect([(image.name, word) for word in words], [])))
     return samples
 
@@ -108,7 +108,8 @@ def right_way_share(detector: Detector, samples: Sequence[Sample], quarter_turns
         centres = as_points(from_middle * turn_back) + np.array(read_image_size(sample.path)) / 2
         # A label that is over twice as high as it is wide may be of a word on its side.
         widths, heights = np.ptp(sample.words.quads, axis=1).T
-        level_words = to_polygons(sample.words.quads[~sample.words.ignored & (widths > heights / 2)])
+        is_readable = ~sample.words.ignored & np.array([bool(text.strip()) for text in sample.words.texts], bool)
+        level_words = to_polygons(sample.words.quads[is_readable & (widths > heights / 2)])
         boxes, _ = shapely.STRtree(level_words).query(shapely.points(centres), "within")
         is_right += ((found.directions[np.unique(boxes)] * turn_back).real > 0.5).tolist()
     return float(np.mean(is_right))
