@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shutil
 import subprocess
 import sys
 import timeit
@@ -86,7 +87,11 @@ def _other_commands(data: Path, scratch: Path) -> Iterator[tuple[str, Sequence[o
     many = inputs.link_many(images, scratch / "many", CHECKED_IMAGES)
     inputs.link_many(labels, many, CHECKED_IMAGES, prefix="gt_")
     yield f"`east check`, {CHECKED_IMAGES:,} images", [*EAST, "check", many]
-    results = inputs.link_many(labels, scratch / "results", CHECKED_IMAGES, prefix="res_")
+    # Copies of the labels stand in for results. Links to the labels themselves would be taken for labels.
+    copies = Path(shutil.copytree(data / "train_gt", scratch / "copies"))
+    results = inputs.link_many(
+        [copies / file.name for file in labels], scratch / "results", CHECKED_IMAGES, prefix="res_"
+    )
     yield f"`east score`, {CHECKED_IMAGES:,} results", [*EAST, "score", many, results]
 
     for model in SHIPPED_MODELS:
