@@ -89,9 +89,8 @@ def _other_commands(data: Path, scratch: Path) -> Iterator[tuple[str, Sequence[o
     yield f"`east check`, {CHECKED_IMAGES:,} images", [*EAST, "check", many]
     # Copies of the labels stand in for results. Links to the labels themselves would be taken for labels.
     copies = Path(shutil.copytree(data / "train_gt", scratch / "copies"))
-    results = inputs.link_many(
-        [copies / file.name for file in labels], scratch / "results", CHECKED_IMAGES, prefix="res_"
-    )
+    copied_labels = [copies / file.name for file in labels]
+    results = inputs.link_many(copied_labels, scratch / "results", CHECKED_IMAGES, prefix="res_")
     yield f"`east score`, {CHECKED_IMAGES:,} results", [*EAST, "score", many, results]
 
     for model in SHIPPED_MODELS:
