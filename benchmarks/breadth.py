@@ -65,12 +65,16 @@ def score(samples: Sequence[Sample], found: Sequence[Detections], as_polygons: b
 
 def covered_share(samples: Sequence[Sample], found: Sequence[Detections]) -> float:
     """Return the share of words that are more than half under boxes. This is fair to a detector of lines too."""
-    is_covered = []
+    covered = total = 0
     for sample, boxes in zip(samples, found):
         words = to_polygons(sample.words.outlines)[~sample.words.ignored]
-        under_boxes = shapely.intersection(words, shapely.union_all(to_polygons(boxes.outlines)))
-        is_covered += (shapely.area(under_boxes) > shapely.area(words) / 2).tolist()
-    return float(np.mean(is_covered))
+        covered += count_mostly_under(words, to_polygons(boxes.outlines))
+        total += len(words)
+    return covered / total
+
+
+def count_mostly_under(shapes: np.ndarray, cover: np.ndarray) -> int:
+    return int((shapely.area(shapely.intersection(shapes, shapely.union_all(cover))) > shapely.area(shapes) / 2).sum())
 
 
 def print_data_set(systems: Systems, title: str, samples: Sequence[Sample], as_polygons: bool = False) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 import shapely
 from tqdm import tqdm
 
+from benchmarks.breadth import count_mostly_under
 from benchmarks.flags import add_data_flags, add_model_flag
 from benchmarks.tables import head, percents, row
 from benchmarks.thresholds import validation_samples
@@ -57,17 +58,13 @@ def line_coverage(detector: Detector, samples: Sequence[Sample]) -> str:
         truth = shapely.polygons(sample.words.quads)
         found = shapely.make_valid(shapely.polygons(detector(sample.path).quads))
         wanted = truth[~sample.words.ignored]
-        covered += _mostly_under(wanted, found)
-        stray += len(found) - _mostly_under(found, truth)
+        covered += count_mostly_under(wanted, found)
+        stray += len(found) - count_mostly_under(found, truth)
         lines, boxes = lines + len(wanted), boxes + len(found)
     return (
         f"{covered / lines:.1%} of {lines} lines are over half covered; "
         f"{stray} of {boxes} boxes ({stray / len(samples):.2f} an image) lie mostly off any labelled line"
     )
-
-
-def _mostly_under(shapes: np.ndarray, cover: np.ndarray) -> int:
-    return int((shapely.area(shapely.intersection(shapes, shapely.union_all(cover))) > shapely.area(shapes) / 2).sum())
 
 
 def huge_words(detector: Detector, backgrounds: Sequence[Sample]) -> Score:

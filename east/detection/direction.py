@@ -16,7 +16,7 @@ import numpy as np
 from east.detection.network import MODEL_FOLDER, open_session
 from east.geometry.boxes import Boxes
 from east.geometry.curves import middle_third
-from east.geometry.quads import as_complex, edge_lengths, edge_vectors, starting_at
+from east.geometry.quads import as_complex, edge_lengths, starting_at
 from east.io.drawing import surroundings
 from east.layout.shapes import VERTICAL_ASPECT, Shapes
 from east.layout.voting import vote_on_directions
@@ -74,11 +74,9 @@ def first_long_edges(quads: np.ndarray) -> np.ndarray:
 
 def cut_patches(image: np.ndarray, quads: np.ndarray) -> np.ndarray:
     """Return a grey patch from the middle of each of one or more quads, with the quad's first edge along its top."""
-    top, right, bottom, left = as_complex(edge_vectors(quads)).T
-    along, heights = (top - bottom) / 2, np.abs(right - left) / 2
-    directions = np.exp(1j * np.angle(along))
+    _, directions, lengths, heights = Shapes.along_first_edges(quads)
     # One pixel to the right in the patch, and one down, are these steps in the image.
-    x_steps = directions * np.clip(np.abs(along), MIN_ALONG * heights, MAX_ALONG * heights) / PATCH_WIDTH
+    x_steps = directions * np.clip(lengths, MIN_ALONG * heights, MAX_ALONG * heights) / PATCH_WIDTH
     y_steps = 1j * directions * ACROSS * heights / PATCH_HEIGHT
     centres = quads.mean(axis=1)
     corners = as_complex(centres) - (0.5 + 0.5j) - (x_steps * (PATCH_WIDTH - 1) + y_steps * (PATCH_HEIGHT - 1)) / 2

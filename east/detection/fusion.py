@@ -39,8 +39,9 @@ def fuse(views: Sequence[View]) -> Boxes:
     weighted_scores, total_weights, best_weights, own_weights = np.zeros((4, len(quads)))
     for number, view in enumerate(views):
         shown = np.flatnonzero(view.contains(quads))
-        weights = _view_weights(view, boxes.select(shown))
-        weighted_scores[shown] += weights * view.confidences(boxes.select(shown))
+        shown_boxes = boxes.select(shown)
+        weights = _view_weights(view, shown_boxes)
+        weighted_scores[shown] += weights * view.confidences(shown_boxes)
         total_weights[shown] += weights
         best_weights[shown] = np.maximum(best_weights[shown], weights)
         is_own = own_views[shown] == number
@@ -81,7 +82,7 @@ def _suppress(order: np.ndarray, overlaps: Overlaps) -> np.ndarray:
     Unlike a limit on IoU, that also removes the pieces of a large word, and one box over several small words.
     """
     covers = defaultdict(list)
-    for first, second, share in zip(*(values.tolist() for values in overlaps[:3])):
+    for first, second, share in zip(overlaps.firsts.tolist(), overlaps.seconds.tolist(), overlaps.shares.tolist()):
         covers[first].append((second, share))
     kept, covered_shares = [], [0.0] * len(order)
     for box in order.tolist():

@@ -25,9 +25,10 @@ class Shapes(NamedTuple):
     @classmethod
     def of(cls, quads: np.ndarray) -> Shapes:
         """Guess from its shape which way each box's text runs."""
-        level = cls.along_first_edges(from_top_left(quads))
+        quads = from_top_left(quads)
+        level = cls.along_first_edges(quads)
         is_vertical = _are_vertical(level.lengths, level.heights)
-        shapes = cls.along_first_edges(starting_at(from_top_left(quads), is_vertical.astype(int)))
+        shapes = cls.along_first_edges(starting_at(quads, is_vertical.astype(int)))
         return shapes._replace(directions=forward(np.angle(shapes.directions)))
 
     @classmethod
