@@ -87,12 +87,13 @@ def random_word(language: Language, rng: np.random.Generator) -> str:
 
 
 def lone_character(rng: np.random.Generator) -> str:
-    return pick(string.digits * 8 + string.ascii_uppercase + "abcdknxy&#$%+=", rng)
+    return pick(string.digits * 8 + string.ascii_uppercase + "abcdknxy&&#$%+=--*", rng)
 
 
 def list_mark(rng: np.random.Generator) -> str:
-    """Return what numbers an item in a list, or an initial."""
-    return pick(["{}.", "{}.", "{})", "({})"], rng).format(pick("123456789abcABCDEJMRS", rng))
+    """Return what numbers an item in a list, or initials."""
+    marks = [pick("123456789abcABCDEJMRS", rng) for _ in range(2)]
+    return pick(["{}.", "{}.", "{}.", "{})", "({})", "{}.{}."], rng).format(*marks)
 
 
 def number(rng: np.random.Generator) -> str:
@@ -110,6 +111,7 @@ def price(rng: np.random.Generator) -> str:
 def date_or_time(rng: np.random.Generator) -> str:
     year, month, day, hour, minute = rng.integers([1960, 1, 1, 0, 0], [2040, 13, 29, 24, 60])
     dates = [f"{day:02}/{month:02}/{year}", f"{year}-{month:02}-{day:02}", f"{day}.{month}.{year % 100:02}"]
+    dates.append(f"{month}/{day}/{year % 100:02}")
     return pick([*dates, f"{hour:02}:{minute:02}"], rng)
 
 
