@@ -14,7 +14,7 @@ PICTURE_WEIGHT, MAX_PICTURE_WORDS = 0.5, 8  # the whole picture counts as at mos
 UPRIGHT_EVIDENCE = (2.6, 0.7)  # which every group starts with. See `_harmonics`
 MIN_PROBABILITY = 1e-3
 # The chance that a word is turned from its group: a long one that lies across it, and any other.
-CHANCE_ACROSS, CHANCE_OTHERWISE = 0.02, 0.0005
+CHANCE_ACROSS, CHANCE_OTHERWISE = 0.008, 0.0001
 MIN_LONG_ASPECT = 2.5  # a lone `1` is shorter
 
 
