@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import tempfile
 from pathlib import Path
 from typing import Sequence
@@ -24,19 +25,24 @@ DEMO_IMAGES = Path(__file__).resolve().parent.parent / "demo_images"
 
 
 def calibration_images(folder: Path | None, run: Path) -> list[Path]:
-    """Choose an even spread of the images in `folder`, else of those that the run trained on, else of the demo's."""
-    if folder is None and (run / SETTINGS_FILE).exists():
-        trained_on, _ = Settings.of_run(run).data_sets[0]
-        folder = trained_on if trained_on.exists() else None
-    folder = folder or DEMO_IMAGES
-    images = find_images(folder)
-    images = even_spread(sorted(set(images) - held_out(images)))
-    print(f"Calibrating on {len(images)} images from {folder}")
-    return images
+    """Choose an even spread of the images in `folder`, else of those that the run trained on, else of the demo's.
+
+    Every training folder has its share. A page's sharp black on white goes beyond the range that photos would set.
+    """
+    folders = [folder] if folder else []
+    if not folders and (run / SETTINGS_FILE).exists():
+        folders = [trained_on for trained_on, _ in Settings.of_run(run).data_sets if trained_on.exists()]
+    folders = folders or [DEMO_IMAGES]
+    chosen = []
+    for each in folders:
+        images = find_images(each)
+        chosen += even_spread(sorted(set(images) - held_out(images)), math.ceil(CALIBRATION_IMAGES / len(folders)))
+    print(f"Calibrating on {len(chosen)} images from {', '.join(map(str, folders))}")
+    return chosen
 
 
-def even_spread(images: list[Path]) -> list[Path]:
-    return images[:: max(1, len(images) // CALIBRATION_IMAGES)][:CALIBRATION_IMAGES]
+def even_spread(images: list[Path], count: int = CALIBRATION_IMAGES) -> list[Path]:
+    return images[:: max(1, len(images) // count)][:count]
 
 
 class _CalibrationFeeds(quantization.CalibrationDataReader):

@@ -18,6 +18,8 @@ from model import RGB_MEANS
 from model_io.loading import load_network
 from model_io.npz_weights import SHIPPED_WEIGHTS
 from model_io.onnx_rewrites import join_heads, space_to_depth_stem
+from model_io.quantisation import CALIBRATION_IMAGES, calibration_images
+from settings import SETTINGS_FILE, Settings
 
 
 def outputs_of(graph, feed):
@@ -163,3 +165,15 @@ def test_a_damaged_or_foreign_npz_is_named(tmp_path):
     for path in tmp_path.iterdir():
         with pytest.raises(InputError, match=path.name):
             load_network(str(path), "")
+
+
+def test_each_training_folder_has_an_equal_share_of_the_calibration(tmp_path):
+    folders = [tmp_path / "photos", tmp_path / "pages"]
+    for folder, count in zip(folders, (300, 40)):
+        folder.mkdir()
+        for number in range(count):
+            (folder / f"{number}.jpg").write_text(f"{folder.name} {number}")
+    (tmp_path / SETTINGS_FILE).write_text(Settings(training_data_path=",".join(map(str, folders))).to_toml())
+    chosen = [image.parent for image in calibration_images(None, tmp_path)]
+    assert [chosen.count(folder) for folder in folders] == [CALIBRATION_IMAGES / 2] * 2
+    assert {image.parent for image in calibration_images(folders[1], tmp_path)} == {folders[1]}
