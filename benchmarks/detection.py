@@ -15,7 +15,7 @@ import numpy as np
 
 from east import Detector
 from east.detection.network import Network
-from east.io.drawing import draw_outlines, encode_image
+from east.io.drawing import draw_outlines, encode_jpeg
 from east.io.images import find_images, read_image
 
 # A child's own peak. wait4's figure starts from the size of the process that forked it.
@@ -68,6 +68,6 @@ def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]
         image = timed("reading", read_image, path)
         found = timed("resizing and decoding", partial(Detector(TimedNetwork()), directions=False), image)
         picture = timed("drawing and encoding", draw_outlines, image, found.outlines)
-        timed("drawing and encoding", encode_image, picture, "JPEG")
+        timed("drawing and encoding", encode_jpeg, picture)
     spent["resizing and decoding"] -= spent["network"]
     return spent

@@ -115,18 +115,29 @@ std::vector<std::vector<int>> group(const std::vector<Box>& boxes, const std::ve
   return groups;
 }
 
+// A dense page needs these two a million times. std::hypot and std::pow guard against overflow and fractions, slowly.
+double distance_between(Point a, Point b) { return std::sqrt((a.x - b.x) * (a.x - b.x) + (a.y - b.y) * (a.y - b.y)); }
+
+double power(double base, int exponent) {
+  double result = 1;
+  for (; exponent > 0; exponent /= 2, base *= base) {
+    if (exponent % 2) result *= base;
+  }
+  return result;
+}
+
 // A running weighted mean of quads, in which a pixel has most say over the vertices that it is near.
 struct Votes {
   Box mean{Quad{}, 0};
   std::array<double, 4> weights{};
 
-  void add(const Box& box, Point pixel, const Quad& outline, double exponent) {
+  void add(const Box& box, Point pixel, const Quad& outline, int exponent) {
     std::array<double, 4> distance;
-    for (int v = 0; v < 4; ++v) distance[v] = std::hypot(outline[v].x - pixel.x, outline[v].y - pixel.y) + 1;
+    for (int v = 0; v < 4; ++v) distance[v] = distance_between(outline[v], pixel) + 1;
     for (int v = 0; v < 4; ++v) {
       const int opposite = (v + 2) % 4;
       const double nearness = distance[opposite] / (distance[v] + distance[opposite]);
-      const double weight = box.score * std::pow(nearness, exponent);
+      const double weight = box.score * power(nearness, exponent);
       weights[v] += weight;
       mean.quad[v].x += weight / weights[v] * (box.quad[v].x - mean.quad[v].x);
       mean.quad[v].y += weight / weights[v] * (box.quad[v].y - mean.quad[v].y);
@@ -136,7 +147,7 @@ struct Votes {
 };
 
 std::vector<Box> merge_groups(const double* rows, const std::int32_t* places, py::ssize_t count, int stride,
-                              double threshold, double exponent) {
+                              double threshold, int exponent) {
   std::vector<Box> boxes;
   std::vector<Point> cells;
   for (py::ssize_t i = 0; i < count; ++i) {
@@ -245,7 +256,7 @@ py::array_t<double> locality_aware_nms(const Array<double>& polys, double thresh
 }
 
 py::array_t<double> position_aware_nms(const Array<double>& polys, const Array<std::int32_t>& cells, int stride,
-                                       double threshold, double agreement, double exponent) {
+                                       double threshold, double agreement, int exponent) {
   const py::ssize_t count = count_rows(polys);
   if (cells.size() != 2 * count) throw py::value_error("cells must have shape (n, 2): a column and row for each quad");
   const auto merge = [&] { return merge_groups(polys.data(), cells.data(), count, stride, agreement, exponent); };

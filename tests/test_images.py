@@ -1,3 +1,5 @@
+import base64
+import io
 import struct
 import zlib
 
@@ -8,7 +10,7 @@ from helpers import ROOT, rectangle
 from PIL import Image, ImageOps
 
 from east import Detector, InputError
-from east.io.drawing import cut_out
+from east.io.drawing import cut_out, encode_jpeg, encode_png, preview_url
 from east.io.images import find_images, read_image, read_image_size, verify_image
 
 GREY = np.array([[0, 255, 255], [255, 0, 255]], np.uint8)
@@ -138,3 +140,11 @@ def test_a_16_bit_picture_with_alpha_is_turned_by_its_exif(tmp_path):
     framed = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
     (tmp_path / "a.png").write_bytes(png[:33] + framed + png[33:])  # just after the header
     np.testing.assert_array_equal(read_image(tmp_path / "a.png"), np.dstack([GREY] * 3))
+
+
+def test_encoded_pictures_keep_their_colours_and_a_thin_preview_its_last_row():
+    image = np.full((2, 3000, 3), (250, 120, 10), np.uint8)
+    preview = base64.b64decode(preview_url(image, 300).split(",")[1])
+    for content, size in (encode_png(image), (3000, 2)), (encode_jpeg(image), (3000, 2)), (preview, (300, 1)):
+        picture = Image.open(io.BytesIO(content))
+        assert picture.size == size and np.abs(np.asarray(picture, int) - image[0, 0]).max() <= 3

@@ -17,6 +17,7 @@ from east.geometry.quads import as_complex, convex_hulls, rotation_matrix, start
 HEIGHTS, HEIGHT_WEIGHTS = (4, 8, 12, 16, 24, 80, 160), (0.002, 0.01, 0.06, 0.3, 1, 1, 0.01)
 TILTS, TILT_WEIGHTS = (10, 35), (1, 0.2)
 
+MIN_RELATIVE_WEIGHT = 0.25
 SAME_WORD_IOU = 0.6
 MAX_COVERED_SHARE = 0.4
 
@@ -46,12 +47,15 @@ def fuse(views: Sequence[View]) -> Boxes:
         best_weights[shown] = np.maximum(best_weights[shown], weights)
         is_own = own_views[shown] == number
         own_weights[shown[is_own]] = weights[is_own]
-    confidences = weighted_scores / total_weights
 
-    # A box comes first if it is confident, and was found by the view that is best placed to read it.
-    order = np.argsort(-confidences * own_weights / best_weights, kind="stable")
+    # A box that another view is far better placed to read would only lose to that view's box, and a page has thousands.
+    is_useful = own_weights > MIN_RELATIVE_WEIGHT * best_weights
+    boxes, own_weights, best_weights = boxes.select(is_useful), own_weights[is_useful], best_weights[is_useful]
+    confidences = (weighted_scores / total_weights)[is_useful]
+
     overlaps = _find_overlaps(boxes)
-    kept = _suppress(order, overlaps)
+    # A box comes first if it is confident, and was found by the view that is best placed to read it.
+    kept = _suppress(np.argsort(-confidences * own_weights / best_weights, kind="stable"), overlaps)
     merged = _average_same_words(boxes, overlaps, weights=own_weights * boxes.scores + 1e-9)
     return Boxes(merged, confidences, boxes.curves).select(kept)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from east.datasets.results import ResultStyle, format_result
 from east.detection.detections import Detections
-from east.io.drawing import encode_image
+from east.io.drawing import encode_jpeg, encode_png
 from east.io.images import CROP_SUFFIX, PICTURE_SUFFIX
 
 
@@ -57,8 +57,8 @@ def make_files(words: Detections, image: np.ndarray, outputs: Outputs) -> tuple[
     if outputs.json:
         files[".json"] = json.dumps(words.to_dict(outputs.style.upright)).encode()
     if outputs.picture:
-        files[PICTURE_SUFFIX] = encode_image(drawn.draw(image), "JPEG")
+        files[PICTURE_SUFFIX] = encode_jpeg(drawn.draw(image))
     if outputs.crops:
         for number, crop in enumerate(boxes.crops(image), 1):
-            files[CROP_SUFFIX.format(kind=outputs.kind, number=number)] = encode_image(crop, "PNG")
+            files[CROP_SUFFIX.format(kind=outputs.kind, number=number)] = encode_png(crop)
     return written, files

@@ -83,8 +83,7 @@ class View:
         # A network guesses how a word goes on past the picture's edge, but labels stop there.
         curves = move_curves(found.curves, lambda curve: curve.clip(0, self._image_size))
         found = replace(found, quads=trim_to_image(quads, self._image_size), curves=curves)
-        found = found.select(self.contains(found.quads))
-        return replace(found, scores=self.confidences(found))
+        return found.select(self.contains(found.quads))
 
     def contains(self, quads: np.ndarray) -> np.ndarray:
         """Return which of the (n, 4, 2) quads are clear of the window's edges. The image's own edges do not count."""

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import io
+import base64
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from east.geometry.curves import arc_lengths, centre_line, tangents
 from east.geometry.quads import UNIT_SQUARE, Outlines, as_points, edge_lengths
 from east.io.images import image_size
 
 BOX_COLOUR = (0, 255, 120)
+THINNEST_LINE = 2  # pixels
 # Along and across, in text heights. A word's box may graze its letters. A line's is round several, and so is looser.
 WORD_MARGINS, LINE_MARGINS = (0.2, 0.1), (0.2, 0.05)
 MIN_LINE_LENGTH = 8  # text heights. A longer box is cropped as a line
@@ -23,9 +23,11 @@ def draw_outlines(image: np.ndarray, outlines: Outlines) -> np.ndarray:
     picture = image.copy()
     points = [np.rint(outline).astype(np.int32) for outline in outlines]
     # A long screenshot is viewed by its width, so its length does not thicken the line.
-    width = max(2, min(max(image.shape[:2]), 2 * min(image.shape[:2])) // 640)
-    cv2.polylines(picture, points, True, (0, 0, 0), width + 2, cv2.LINE_AA)
-    cv2.polylines(picture, points, True, BOX_COLOUR, width, cv2.LINE_AA)
+    width = max(THINNEST_LINE, min(max(image.shape[:2]), 2 * min(image.shape[:2])) // 640)
+    # Smooth lines take four times as long, which would not show in a picture that is too large to view at full size.
+    line_type = cv2.LINE_AA if width == THINNEST_LINE else cv2.LINE_8
+    cv2.polylines(picture, points, True, (0, 0, 0), width + 2, line_type)
+    cv2.polylines(picture, points, True, BOX_COLOUR, width, line_type)
     return picture
 
 
@@ -64,11 +66,23 @@ def surroundings(image: np.ndarray, points: np.ndarray, room: float) -> tuple[np
     return image[low[1] : high[1], low[0] : high[0]], low
 
 
-def encode_image(image: np.ndarray, file_format: str, longest_side: int | None = None) -> bytes:
-    """Return the bytes of a JPEG or PNG file. With `longest_side`, it is a smaller and rougher preview."""
-    picture = Image.fromarray(image)
-    if longest_side:
-        picture.thumbnail((longest_side, longest_side))
-    content = io.BytesIO()
-    picture.save(content, file_format, quality=75 if longest_side else 90)
-    return content.getvalue()
+def encode_png(image: np.ndarray) -> bytes:
+    return _encode(image, ".png", [])
+
+
+def encode_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
+    return _encode(image, ".jpg", [cv2.IMWRITE_JPEG_QUALITY, quality])
+
+
+def preview_url(image: np.ndarray, longest_side: int) -> str:
+    """Return a smaller and rougher copy of an image, as a data URL for a web page."""
+    scale = min(1, longest_side / max(image.shape[:2]))
+    size = np.maximum(np.rint(scale * image_size(image)), 1).astype(int).tolist()
+    jpeg = encode_jpeg(cv2.resize(image, size, interpolation=cv2.INTER_AREA), quality=75)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+def _encode(image: np.ndarray, suffix: str, options: list[int]) -> bytes:
+    is_encoded, content = cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)
+    assert is_encoded  # no image is read that is too large for these formats
+    return content.tobytes()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import io
 import time
 import zipfile
@@ -13,7 +12,7 @@ import numpy as np
 from east.detection.detector import Detector
 from east.detection.outputs import Outputs, make_files
 from east.errors import InputError
-from east.io.drawing import encode_image
+from east.io.drawing import preview_url
 from east.io.pages import open_document
 
 MAX_PIXELS = 50_000_000  # which takes in a phone's 48-megapixel photos
@@ -52,8 +51,7 @@ def boxes(query: Query, page: int | None, with_preview: bool) -> dict[str, Any]:
     if page:
         answer.update(page=page, page_count=page_count)
     if with_preview:
-        jpeg = base64.b64encode(encode_image(image, "JPEG", PREVIEW_SIDE)).decode()
-        answer.update(preview=f"data:image/jpeg;base64,{jpeg}", candidates=candidates.to_dict()["words"])
+        answer.update(preview=preview_url(image, PREVIEW_SIDE), candidates=candidates.to_dict()["words"])
     return answer
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Iterator
@@ -13,7 +12,7 @@ import numpy as np
 from east.errors import InputError
 from east.evaluation.metrics import Curve, Evaluation, ScoredImage
 from east.evaluation.scoring import find_images_named
-from east.io.drawing import encode_image
+from east.io.drawing import preview_url
 from east.io.images import image_size, read_image
 from east.io.output_folder import atomic_write
 
@@ -51,14 +50,14 @@ def _picture(image: ScoredImage, file: Path | None) -> dict[str, Any]:
     shapes = [*_word_shapes(image), *_box_shapes(image)]
     # With no image, the grey area is large enough for every box.
     points = np.vstack([image.words.quads.reshape(-1, 2), image.found.quads.reshape(-1, 2), (640, 360)])
-    size, jpeg = points.max(axis=0) + 10, None
+    size, url = points.max(axis=0) + 10, None
     if file:
         with suppress(InputError):  # detection could not read this image either
             pixels = read_image(file)
             size = image_size(pixels)
-            jpeg = base64.b64encode(encode_image(pixels, "JPEG", PICTURE_SIDE)).decode()
+            url = preview_url(pixels, PICTURE_SIDE)
     missed = [shape["note"] for shape in shapes if shape["kind"] == "missed" and shape["note"]]
-    return {"name": image.name, "score": image.score, "size": size, "jpeg": jpeg, "shapes": shapes, "missed": missed}
+    return {"name": image.name, "score": image.score, "size": size, "url": url, "shapes": shapes, "missed": missed}
 
 
 def _word_shapes(image: ScoredImage) -> Iterator[dict[str, str]]:
