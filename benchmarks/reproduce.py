@@ -10,14 +10,18 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Mapping, NamedTuple, Sequence
+from typing import Callable, Mapping, NamedTuple, Sequence
 
 from east.cli.running import run_command
 from east.detection.network import SHIPPED_MODELS
+from east.detection.options import OPTIONS
 from east.errors import InputError
 from east.io.files import open_zip
-from settings import RECIPE_FOLDER, SETTINGS_FILE, read_toml
+from east.io.images import find_images
+from settings import SETTINGS_FILE, Settings
+from training.flags import with_recipe
 from training.stopping import SIGNALS
 
 # The organisers' names for the downloads.
@@ -29,6 +33,10 @@ ICDAR_2015_FILES = {
 }
 ICDAR_2013_FILES = {"test_images": "Challenge2_Test_Task12_Images", "test_gt": "Challenge2_Test_Task1_GT"}
 TD500_FOLDERS = {"train": "train", "test": "test"}
+TOTAL_TEXT_FOLDER = "total_text"  # as the DB detector's authors laid it out
+TOTAL_TEXT_FOLDERS = {name: name for name in ("train_images", "train_gts", "test_images", "test_gts")}
+ALSO_IN_TOTAL_TEXT_TEST = ("img81", "img212")
+RENDERING_FLAGS = ["--count=3000", "--seed=1", "--faces=training"]
 
 # Each stage's recipe, and the stage whose weights it starts from.
 ICDAR_2015_STAGES = {"cpu": None, "cpu_refine": "cpu", "accurate": "cpu_refine", "fast": None}
@@ -45,20 +53,34 @@ class Job(NamedTuple):
 
 
 def icdar2015(job: Job) -> None:
-    """Train and score both shipped models, and argman's graph by our recipe."""
+    """Train and score three models on ICDAR 2015 alone: argman's graph by our recipe, a larger one and a small one."""
     data = _unpack(job, "icdar2015", ICDAR_2015_FILES)
-    for recipe, earlier in ICDAR_2015_STAGES.items():
-        start = [f"--pretrained_model_path={job.runs / earlier}"] if earlier else []
-        _train(job, recipe, data["train_images"], data["train_gt"], *start)
+    _train_on_icdar_2015(job, data)
     for name, stage, options in (
         ("argman_graph", "cpu_refine", ARGMAN_GRAPH_OPTIONS),
-        ("accurate", "accurate", _thresholds_of("accurate")),
-        ("fast", "fast", _thresholds_of("fast")),
+        ("accurate", "accurate", _options_of("accurate")),
+        ("fast", "fast", _options_of("fast")),
     ):
-        checkpoint, exported = f"--checkpoint_path={job.runs / stage}", job.runs / f"{name}.onnx"
-        _run("export.py", checkpoint, f"--output={exported.with_suffix('.npz')}", *options)
-        _run("export.py", checkpoint, f"--output={exported}", "--int8", *options)
+        exported = _export(job, name, job.runs / stage, options)
         _score(job, name, exported, data["test_images"], data["test_gt"])
+
+
+def broad(job: Job) -> None:
+    """Go on from those models with Total-Text and rendered text too, and score the results on both test sets."""
+    total_text = _unpack(job._replace(download=job.download / TOTAL_TEXT_FOLDER), "total_text", TOTAL_TEXT_FOLDERS)
+    icdar = _unpack(job, "icdar2015", ICDAR_2015_FILES)
+    photos, rendered = job.runs / "total_text_training", job.runs / "rendered"
+    _make_once(photos, partial(_link_training_photos, total_text))
+    _make_once(rendered, lambda folder: _run("render_set.py", str(folder), *RENDERING_FLAGS))
+    _train_on_icdar_2015(job, icdar)
+
+    images, labels = f"{icdar['train_images']},{photos},{rendered}", f"{icdar['train_gt']},,"
+    for earlier in ("accurate", "fast"):
+        name = f"broad_{earlier}"
+        run = _train(job, name, images, labels, f"--pretrained_model_path={job.runs / earlier}")
+        exported = _export(job, name, run, _options_of(name))
+        _score(job, name, exported, icdar["test_images"], icdar["test_gt"])
+        _score(job, f"{name}_total_text", exported, total_text["test_images"], total_text["test_gts"], "--polygons")
 
 
 def faithful(job: Job) -> None:
@@ -101,7 +123,7 @@ def icdar2013(job: Job) -> None:
         _score(job, f"icdar2013_{name}", model, data["test_images"], data["test_gt"], "--label_format=icdar2013")
 
 
-TABLES = {table.__name__: table for table in (icdar2015, faithful, backbones, td500, icdar2013)}
+TABLES = {table.__name__: table for table in (icdar2015, broad, faithful, backbones, td500, icdar2013)}
 
 
 def main(argv: Sequence[str] | None = None) -> None:
@@ -114,7 +136,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     TABLES[flags.table](Job(flags.data, flags.runs.resolve(), training_flags))
 
 
-def _train(job: Job, recipe: str, images: Path, labels: Path, *start_flags: str) -> Path:
+def _train_on_icdar_2015(job: Job, data: Mapping[str, Path]) -> None:
+    for recipe, earlier in ICDAR_2015_STAGES.items():
+        start = [f"--pretrained_model_path={job.runs / earlier}"] if earlier else []
+        _train(job, recipe, data["train_images"], data["train_gt"], *start)
+
+
+def _train(job: Job, recipe: str, images: Path | str, labels: Path | str, *start_flags: str) -> Path:
     """Start or resume the run of a recipe, and return its folder."""
     folder = job.runs / recipe
     own_flags = ["--restore"] if (folder / SETTINGS_FILE).exists() else [f"--recipe={recipe}", *start_flags]
@@ -123,10 +151,18 @@ def _train(job: Job, recipe: str, images: Path, labels: Path, *start_flags: str)
     return folder
 
 
-def _thresholds_of(recipe: str) -> list[str]:
-    """Return a recipe's thresholds as flags, since a resumed run keeps those that it began with."""
-    values = read_toml(RECIPE_FOLDER / f"{recipe}.toml")
-    return [f"--{name}={values[name]}" for name in ("score_threshold", "min_confidence")]
+def _options_of(recipe: str) -> list[str]:
+    """Return a recipe's detection options as flags, since a resumed run keeps those that it began with."""
+    settings = with_recipe(Settings(), recipe)
+    return [f"--{name}={getattr(settings, name)}" for name in OPTIONS]
+
+
+def _export(job: Job, name: str, run: Path, options: Sequence[str]) -> Path:
+    """Write a run's trainable weights and its int8 model, and return the second."""
+    exported = job.runs / f"{name}.onnx"
+    _run("export.py", f"--checkpoint_path={run}", f"--output={exported.with_suffix('.npz')}", *options)
+    _run("export.py", f"--checkpoint_path={run}", f"--output={exported}", "--int8", *options)
+    return exported
 
 
 def _score(job: Job, name: str, model: Path, images: Path, labels: Path, *flags: str) -> None:
@@ -151,13 +187,31 @@ def _find_part(download: Path, part: str, official_name: str) -> Path:
 def _as_folder(source: Path, folder: Path) -> Path:
     if source.is_dir():
         return source
-    if not folder.exists():
-        partial = folder.with_name(f".{folder.name}")  # so that a stop here leaves no half of a data set
-        shutil.rmtree(partial, ignore_errors=True)
-        with open_zip(source) as archive:
-            archive.extractall(partial)
-        partial.rename(folder)
+    _make_once(folder, partial(_unzip, source))
     return folder
+
+
+def _unzip(source: Path, folder: Path) -> None:
+    with open_zip(source) as archive:
+        archive.extractall(folder)
+
+
+def _link_training_photos(total_text: Mapping[str, Path], folder: Path) -> None:
+    """Link Total-Text's training images and their labels into a folder, but for those that its test split has too."""
+    folder.mkdir(parents=True)
+    for image in find_images(total_text["train_images"]):
+        if image.stem not in ALSO_IN_TOTAL_TEXT_TEST:
+            for file in (image, total_text["train_gts"] / f"{image.name}.txt"):
+                (folder / file.name).symlink_to(file.resolve())
+
+
+def _make_once(folder: Path, fill: Callable[[Path], None]) -> None:
+    """Fill a folder, unless it is there already. It gets its name last, so that a stop leaves no half of a data set."""
+    if not folder.exists():
+        unfinished = folder.with_name(f".{folder.name}")
+        shutil.rmtree(unfinished, ignore_errors=True)
+        fill(unfinished)
+        unfinished.rename(folder)
 
 
 def _run(*arguments: str) -> None:

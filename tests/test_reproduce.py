@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -33,6 +34,32 @@ def test_zips_or_folders_lead_through_every_stage_and_a_begun_one_is_resumed(thr
         "test_" not in command.replace(str(tmp_path), "") and "--gpu_list=1" in command for command in commands[:4]
     )
     assert (runs / "icdar2015/train_images/img_3.jpg").exists() and f"{tmp_path}/download/test_images" in commands[-1]
+
+
+def test_the_broad_models_learn_from_three_folders_and_from_no_test_photo(tmp_path, monkeypatch):
+    download, runs, commands = tmp_path / "download", tmp_path / "runs", []
+    for part in (*reproduce.ICDAR_2015_FILES, *(f"total_text/{name}" for name in reproduce.TOTAL_TEXT_FOLDERS)):
+        (download / part).mkdir(parents=True)
+    for number in (11, 81, 212):
+        (download / f"total_text/train_images/img{number}.jpg").touch()
+        (download / f"total_text/train_gts/img{number}.jpg.txt").touch()
+
+    def run(script, *arguments):
+        commands.append(" ".join([script, *arguments]))
+        if script == "render_set.py":
+            Path(arguments[0]).mkdir()
+
+    monkeypatch.setattr(reproduce, "_run", run)
+    for _ in range(2):
+        reproduce.main([str(download), f"--runs={runs}", "--table=broad"])
+
+    photos = runs / "total_text_training"
+    assert sorted(file.name for file in photos.iterdir() if file.exists()) == ["img11.jpg", "img11.jpg.txt"]
+    assert sum(command.startswith("render_set.py") for command in commands) == 1
+    *_, training, _, exporting, _, scoring = commands
+    assert f"--recipe=broad_fast --pretrained_model_path={runs / 'fast'} " in training
+    assert f"--training_data_path={download / 'train_images'},{photos},{runs / 'rendered'} " in training
+    assert "--int8 --scales=scout --decoder=curves" in exporting and "--polygons" in scoring
 
 
 def test_a_missing_part_is_named_before_any_work(tmp_path, commands):

@@ -31,15 +31,37 @@ class Overlaps(NamedTuple):
     ious: np.ndarray
 
 
+class Votes(NamedTuple):
+    """What the views say of each box."""
+
+    confidences: np.ndarray  # the weighted mean over the views that show it
+    own_weights: np.ndarray  # of the view that found it
+    best_weights: np.ndarray  # of the view that is best placed to read it
+
+
 def fuse(views: Sequence[View]) -> Boxes:
     """Give each box a confidence from all the views that show it, then merge the boxes that overlap."""
     boxes = concatenate([view.detections for view in views])
-    quads = boxes.quads
-    own_views = np.repeat(np.arange(len(views)), [len(view.detections) for view in views])
+    votes = _vote(views, boxes)
 
-    weighted_scores, total_weights, best_weights, own_weights = np.zeros((4, len(quads)))
+    # A box that another view is far better placed to read would only lose to that view's box, and a page has thousands.
+    is_useful = votes.own_weights > MIN_RELATIVE_WEIGHT * votes.best_weights
+    boxes = boxes.select(is_useful)
+    confidences, own_weights, best_weights = (values[is_useful] for values in votes)
+
+    overlaps = _find_overlaps(boxes)
+    # A box comes first if it is confident, and was found by the view that is best placed to read it.
+    kept = _suppress(np.argsort(-confidences * own_weights / best_weights, kind="stable"), overlaps)
+    merged = _average_same_words(boxes, overlaps, weights=own_weights * boxes.scores + 1e-9)
+    return Boxes(merged, confidences, boxes.curves).select(kept)
+
+
+def _vote(views: Sequence[View], boxes: Boxes) -> Votes:
+    """Ask each view about the boxes that it shows. `boxes` are all the views' own, one view after another."""
+    own_views = np.repeat(np.arange(len(views)), [len(view.detections) for view in views])
+    weighted_scores, total_weights, best_weights, own_weights = np.zeros((4, len(boxes)))
     for number, view in enumerate(views):
-        shown = np.flatnonzero(view.contains(quads))
+        shown = np.flatnonzero(view.contains(boxes.quads))
         shown_boxes = boxes.select(shown)
         weights = _view_weights(view, shown_boxes)
         weighted_scores[shown] += weights * view.confidences(shown_boxes)
@@ -47,17 +69,7 @@ def fuse(views: Sequence[View]) -> Boxes:
         best_weights[shown] = np.maximum(best_weights[shown], weights)
         is_own = own_views[shown] == number
         own_weights[shown[is_own]] = weights[is_own]
-
-    # A box that another view is far better placed to read would only lose to that view's box, and a page has thousands.
-    is_useful = own_weights > MIN_RELATIVE_WEIGHT * best_weights
-    boxes, own_weights, best_weights = boxes.select(is_useful), own_weights[is_useful], best_weights[is_useful]
-    confidences = (weighted_scores / total_weights)[is_useful]
-
-    overlaps = _find_overlaps(boxes)
-    # A box comes first if it is confident, and was found by the view that is best placed to read it.
-    kept = _suppress(np.argsort(-confidences * own_weights / best_weights, kind="stable"), overlaps)
-    merged = _average_same_words(boxes, overlaps, weights=own_weights * boxes.scores + 1e-9)
-    return Boxes(merged, confidences, boxes.curves).select(kept)
+    return Votes(weighted_scores / total_weights, own_weights, best_weights)
 
 
 def _view_weights(view: View, boxes: Boxes) -> np.ndarray:
