@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from functools import partial
 from pathlib import Path
-from typing import Callable, Iterator, Sequence
+from typing import Callable, Iterator, NamedTuple, Sequence
 
 import numpy as np
 from PIL import Image
 
+from benchmarks.inputs import A4_AT_300_DPI, PHONE_SIZE
 from east.datasets.dataset import Sample
 from east.datasets.words import Word, Words
 from synth import boards, documents, languages
@@ -19,7 +20,6 @@ from synth.pictures import Part
 from synth.sets import usable_languages
 from synth.writer import Area, Writer
 
-WIDTH, HEIGHT = 900, 600
 SEED = 2027
 NO_TEXT = "patterns with no text"
 SCRIPTS = {
@@ -32,6 +32,13 @@ SCRIPTS = {
     "ko": "Korean",
     "th": "Thai",
 }
+
+
+class Kind(NamedTuple):
+    part: Part
+    language: str = "en"
+    size: tuple[int, int] = (900, 600)
+    font_sizes: tuple[int, int] = (14, 32)
 
 
 def _apart(writer: Writer, area: Area, text: Callable[[Writer], str], length: float, is_turned: bool = False) -> None:
@@ -82,37 +89,60 @@ def _on_a_panel(writer: Writer, area: Area, part: Part) -> None:
 
 def _headlines_or_prose(writer: Writer, area: Area) -> None:
     part = boards.headlines if writer.chance(0.5) else documents.paragraphs
-    _on_a_panel(writer, area._replace(bottom=HEIGHT / 2), part)
+    _on_a_panel(writer, area._replace(bottom=area.centre.imag), part)
 
 
-LATIN_KINDS: dict[str, Part] = {
-    "lone digits": partial(_apart, text=_digit, length=0.6),
-    "digits in a table": _table_of_digits,
-    "negative amounts": partial(_apart, text=_negative_amount, length=4),
-    "prose": documents.paragraphs,
-    "charts": documents.chart,
-    "forms": documents.form,
-    "buttons": documents.buttons,
-    "stacked letters": partial(_on_a_panel, part=boards.stacked),
-    "curved words": partial(_on_a_panel, part=boards.arched),
-    "words at any angle": partial(_apart, text=_plain_word, length=5, is_turned=True),
-    "a word, cropped tight": partial(_one_word, text=_plain_word, sizes=(16, 120)),
-    "a tiny number, cropped tight": partial(_one_word, text=_small_number, sizes=(12, 20)),
+def _footnote(writer: Writer, area: Area) -> None:
+    documents.paragraphs(writer, area._replace(top=area.bottom - 6 * writer.size))
+
+
+def _toolbars(writer: Writer, area: Area) -> None:
+    for top in np.linspace(area.top, area.bottom - 100, 6):
+        documents.buttons(writer, area._replace(top=top, bottom=top + 100))
+
+
+def _distant_sign(writer: Writer, area: Area) -> None:
+    writer.fill(area, writer.colour(writer.rng.uniform(60, 200)))
+    width, height = 8 * writer.size, 4 * writer.size
+    left, top = writer.rng.uniform((area.left, area.top), (area.right - width, area.bottom - height))
+    writer.fill(Area(left, top, left + width, top + height), writer.colour(writer.rng.uniform(0, 255), 60))
+    style = writer.style()
+    for row in (0.42, 0.82):
+        writer.line([_plain_word(writer)], left, left + width, top + row * height, style, 0.5)
+
+
+KINDS = {
+    "lone digits": Kind(partial(_apart, text=_digit, length=0.6)),
+    "digits in a table": Kind(_table_of_digits),
+    "negative amounts": Kind(partial(_apart, text=_negative_amount, length=4)),
+    "prose": Kind(documents.paragraphs),
+    "charts": Kind(documents.chart),
+    "forms": Kind(documents.form),
+    "buttons": Kind(documents.buttons),
+    "stacked letters": Kind(partial(_on_a_panel, part=boards.stacked)),
+    "curved words": Kind(partial(_on_a_panel, part=boards.arched)),
+    "words at any angle": Kind(partial(_apart, text=_plain_word, length=5, is_turned=True)),
+    "a word, cropped tight": Kind(partial(_one_word, text=_plain_word, sizes=(16, 120))),
+    "a tiny number, cropped tight": Kind(partial(_one_word, text=_small_number, sizes=(12, 20))),
+    **{name: Kind(_headlines_or_prose, code) for code, name in SCRIPTS.items()},
+    NO_TEXT: Kind(boards.pattern),
+    # These three show whether the scout loses text that is small for its picture.
+    "5- to 7-point print at 300 dpi": Kind(_footnote, size=A4_AT_300_DPI, font_sizes=(21, 29)),
+    "a long screenshot": Kind(_toolbars, size=(1280, 5000), font_sizes=(11, 15)),
+    "a distant sign in 12 megapixels": Kind(_distant_sign, size=PHONE_SIZE, font_sizes=(18, 36)),
 }
 
 
 def render_kinds(faces: Sequence[Face], folder: Path, count: int) -> Iterator[tuple[str, list[Sample]]]:
     """Write `count` pictures of each kind to a folder, and yield each kind's name with its pictures."""
     usable = usable_languages([face for face in faces if face.is_held_out], None)
-    kinds = [(name, part, "en") for name, part in LATIN_KINDS.items()]
-    kinds += [(name, _headlines_or_prose, code) for code, name in SCRIPTS.items()]
-    for kind_number, (name, part, code) in enumerate([*kinds, (NO_TEXT, boards.pattern, "en")]):
+    for kind_number, (name, kind) in enumerate(KINDS.items()):
         samples = []
-        for number in range(count if code in usable else 0):
+        for number in range(count if kind.language in usable else 0):
             rng = np.random.default_rng([SEED, kind_number, number])
-            writer = Writer(Canvas(WIDTH, HEIGHT, (255, 255, 255)), usable[code], [], rng)
-            writer.size = writer.log_uniform(14, 32)
-            part(writer, Area(0, 0, WIDTH, HEIGHT).inset(20))
+            writer = Writer(Canvas(*kind.size, (255, 255, 255)), usable[kind.language], [], rng)
+            writer.size = writer.log_uniform(*kind.font_sizes)
+            kind.part(writer, Area(0, 0, *kind.size).inset(20))
             image, labels = writer.canvas.image, writer.canvas.labels
             if name.endswith("cropped tight"):
                 image, labels = _crop_to_label(image, labels[0])

@@ -11,6 +11,9 @@ from east.detection.network import Network
 from east.geometry.quads import clockwise, edge_lengths
 from east.spec import ModelSpec
 from icdar import draw_targets
+from settings import Settings
+
+SEES_SMALL_TEXT = Settings(min_text_size=4)
 
 
 class ReadsRectangles(Network):
@@ -26,7 +29,8 @@ class ReadsRectangles(Network):
         for outline in outlines:
             centre, sides, angle = cv2.minAreaRect(outline)
             quad = clockwise(cv2.boxPoints((centre, (sides[0] + 1, sides[1] + 1), angle)).astype(float) + 0.5)
-            maps, height = draw_targets(image.shape[:2], quad[None], np.zeros(1, bool)), edge_lengths(quad).min()
+            maps = draw_targets(image.shape[:2], quad[None], np.zeros(1, bool), SEES_SMALL_TEXT)
+            height = edge_lengths(quad).min()
             score += maps.score * (0 if height > 130 else 0.99 if height > 15 else 0.4)
             geometry += maps.geometry
         return score[..., 0], geometry
@@ -45,14 +49,32 @@ def test_small_middling_and_huge_words_are_each_found_once():
         assert min(vertex_error(box, quad) for box in found) < max(3, 0.04 * edge_lengths(quad).min())
 
 
+@pytest.mark.parametrize("scales", ["auto", "scout"])
 @pytest.mark.parametrize("seed", range(5))
-def test_close_ups_neither_repeat_nor_cut_words(seed):
+def test_close_ups_neither_repeat_nor_cut_words(seed, scales):
     rng = np.random.RandomState(seed)
     places = [(130 + 240 * x, 60 + 90 * y) for x in range(4) for y in range(5) if rng.rand() < 0.7]
     quads = [rectangle(*place, rng.uniform(60, 200), rng.uniform(13, 50), rng.uniform(-8, 8)) for place in places]
-    found = Detector(ReadsRectangles())(picture((500, 1000), *quads)).quads
+    found = Detector(ReadsRectangles(), scales=scales)(picture((500, 1000), *quads)).quads
     assert len(found) == len(quads)
     assert max(min(vertex_error(box, quad) for box in found) for quad in quads) < 3
+
+
+@pytest.mark.parametrize("size, height", [((720, 1280), 14), ((3024, 4032), 30), ((6000, 1280), 14)])
+def test_the_scout_finds_small_words_for_less_than_half_the_work(size, height):
+    quads = [rectangle(0.3 * size[1], 0.2 * size[0], 5 * height, height), rectangle(900, 600, 300, 70)]
+    work = {}
+    for scales in ("auto", "scout"):
+        network = ReadsRectangles()
+        found = Detector(network, scales=scales)(picture(size, *quads)).quads
+        assert len(found) == 2 and all(min(vertex_error(box, quad) for box in found) < 5 for quad in quads)
+        work[scales] = np.prod(network.sizes, axis=1).sum()
+    assert work["scout"] < work["auto"] / 2
+
+
+def test_the_scout_reads_a_dense_page_at_a_legible_size_whatever_that_costs():
+    quads = [rectangle(x, y, 60, 12) for x in range(50, 1250, 90) for y in range(30, 1250, 40)]
+    assert len(Detector(ReadsRectangles(), scales="scout")(picture((1280, 1280), *quads))) == len(quads)
 
 
 @pytest.mark.parametrize("degrees", [-70, -44, -20, 25, 45, 60])
@@ -69,11 +91,12 @@ def test_tilted_words_are_read_level(degrees, height):
     assert (box & word).area > 0.8 * (box | word).area
 
 
+@pytest.mark.parametrize("scales", ["auto", "scout"])
 @pytest.mark.parametrize("size, tilt", [((1, 1), 0), ((3, 5000), 0), ((3024, 4032), 0), ((200, 40000), 40)])
-def test_the_work_is_bounded(size, tilt):
+def test_the_work_is_bounded(size, tilt, scales):
     network = ReadsRectangles()
     words = [rectangle(x, y, 90, 24, tilt) for x in range(60, size[1], 1000) for y in range(30, size[0], 40)]
-    Detector(network)(picture(size, *words, rectangle(-9, -9, 1, 1)))
+    Detector(network, scales=scales)(picture(size, *words, rectangle(-9, -9, 1, 1)))
     assert all(height % 32 == width % 32 == 0 for height, width in network.sizes)
     pixels = [height * width for height, width in network.sizes]
     assert max(pixels) < 9.5e6 and sum(pixels) < max(15e6, 5 * size[0] * size[1] * (size[1] > 2 * size[0]))
