@@ -7,9 +7,11 @@ PYTHON37 = $(shell \
 		"$$python" -c 'import platform, sys; sys.exit(platform.machine() != "x86_64")' 2>/dev/null \
 			&& echo "$$python" && exit; \
 	done)
-# It gives way to python3, and so to TensorFlow 2, on a machine whose GPU only that can use.
+# TensorFlow 2 and ONNX Runtime have no wheels for Python 3.15 yet.
+PYTHON3 = $(shell python3 -c 'import sys; print("python3" if sys.version_info < (3, 15) else "python3.14")' || echo python3)
+# 3.7 gives way to that, and so to TensorFlow 2, on a machine whose GPU only that can use.
 CHOOSE := -m hardware.choose_tensorflow
-PYTHON ?= $(if $(PYTHON37),$(shell "$(PYTHON37)" $(CHOOSE) python),python3)
+PYTHON ?= $(if $(PYTHON37),$(patsubst python3,$(PYTHON3),$(shell "$(PYTHON37)" $(CHOOSE) python)),$(PYTHON3))
 
 BIN := $(VENV)/bin
 
@@ -19,7 +21,7 @@ ifeq ($(TABLE),faithful)
 REPRODUCE_PYTHON = $(PYTHON)
 REPRODUCE_VENV = $(VENV)
 else
-REPRODUCE_PYTHON = $(if $(filter command line,$(origin PYTHON)),$(PYTHON),python3)
+REPRODUCE_PYTHON = $(if $(filter command line,$(origin PYTHON)),$(PYTHON),$(PYTHON3))
 REPRODUCE_VENV = $(if $(filter command line,$(origin VENV)),$(VENV),.venv-tf2)
 endif
 
@@ -43,12 +45,12 @@ reproduce:
 	$(MAKE) setup PYTHON="$(REPRODUCE_PYTHON)" VENV=$(REPRODUCE_VENV)
 	$(REPRODUCE_VENV)/bin/python -m benchmarks.reproduce "$(DATA)" --table=$(TABLE) $(FLAGS)
 
-# Needs Python 3.7, for the baseline, as well as a current python3.
+# Needs Python 3.7, for the baseline, as well as a current one.
 benchmark:
 	@test -n "$(DATA)" || { echo "usage: make benchmark DATA=FOLDER_OF_ICDAR_2015" >&2; exit 2; }
 	$(MAKE) setup VENV=.venv-tf1 PYTHON="$(or $(PYTHON37),python3.7)"
-	$(MAKE) setup VENV=.venv-tf2 PYTHON=python3
-	python3 -m venv .venv-rivals
+	$(MAKE) setup VENV=.venv-tf2 PYTHON=$(PYTHON3)
+	$(PYTHON3) -m venv .venv-rivals
 	.venv-rivals/bin/python -m pip install --quiet -r benchmarks/requirements.txt
 	CUDA_VISIBLE_DEVICES= .venv-tf2/bin/python -m benchmarks.speed "$(DATA)" $(FLAGS) \
 		--tf1_python=.venv-tf1/bin/python --rivals_python=.venv-rivals/bin/python

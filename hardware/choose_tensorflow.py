@@ -13,7 +13,7 @@ from typing import Sequence
 from hardware import nvidia
 from hardware.nvidia import TENSORFLOW_1, TENSORFLOW_2, Gpu
 
-USE_TENSORFLOW_2 = "For TensorFlow 2 with its own CUDA, run `make setup PYTHON=python3 VENV=.venv-tf2`"
+USE_TENSORFLOW_2 = "For TensorFlow 2 with its own CUDA, run `make setup PYTHON=python3.14 VENV=.venv-tf2`"
 USE_CONDA = "environment.yml installs TensorFlow 1.15 with CUDA 10.0 and cuDNN 7"
 
 

@@ -80,12 +80,17 @@ def test_setup_chooses_a_tensorflow_for_the_card(machine, cards, has_cuda_10, ve
     assert re.search(reason, choose_tensorflow.explain(gpus, version == 1))
 
 
-def test_make_sets_tensorflow_2_up_for_a_new_card(machine, tmp_path):
+@pytest.mark.parametrize("default_version, chosen", [((3, 12, 1), "python3"), ((3, 15, 0), "python3.14")])
+def test_make_sets_tensorflow_2_up_for_a_new_card(machine, tmp_path, default_version, chosen):
     machine(RTX_4090)
+    python3 = tmp_path / "bin/python3"
+    python3.parent.mkdir(exist_ok=True)
+    python3.write_text(f'#!/bin/sh\n"{sys.executable}" -c "import sys; sys.version_info = {default_version}; $2"\n')
+    python3.chmod(0o755)
     command = ["make", "--dry-run", "setup", f"VENV={tmp_path / 'venv'}", f"PYTHON37={sys.executable}"]
-    environment = {"PATH": os.environ["PATH"]}  # without the variables of a `make test` that runs this
+    environment = {"PATH": f"{python3.parent}:{os.environ['PATH']}"}  # without the variables of `make test`
     printed = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=True).stdout
-    assert '"python3" -m venv' in printed and "choose_tensorflow packages" in printed
+    assert f'"{chosen}" -m venv' in printed and "choose_tensorflow packages" in printed
 
 
 @pytest.mark.parametrize(
@@ -122,7 +127,7 @@ def test_gpus_that_are_not_there_or_not_allowed_are_refused(machine, tensorflow)
 @pytest.mark.parametrize(
     "version, card, options, message",
     [
-        (1, RTX_4090, {}, "4090 is too new for TensorFlow 1.15. .*make setup PYTHON=python3"),
+        (1, RTX_4090, {}, "4090 is too new for TensorFlow 1.15. .*make setup PYTHON=python3.14"),
         (1, V100, {"has_cuda_10": False}, "libcudnn.so.7 cannot be loaded. environment.yml"),
         (2, RTX_4090, {}, r"cannot load its CUDA libraries .*tensorflow\[and-cuda\]"),
         (2, K80, {}, "needs NVIDIA driver 525 .* environment.yml"),
