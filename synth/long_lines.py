@@ -32,7 +32,7 @@ def paste_part_of_line(image: np.ndarray, taken: np.ndarray, rng: np.random.Gene
     height, letters = np.exp(rng.uniform(*np.log([HEIGHTS, LETTERS]).T))  # both log-uniform
     line = random_line(letters, height, rng)
     for _ in range(PLACEMENT_TRIES):
-        along = rng.choice([0.05, 0.95]) if rng.random() < END_SHARE else rng.random()
+        along = float(rng.choice([0.05, 0.95])) if rng.random() < END_SHARE else rng.random()
         tilt = rng.uniform(-math.pi / 2, math.pi / 2)
         homography = line_homography(line, height, tilt, along, image_size(image) * rng.uniform(0.2, 0.8, 2))
         quads = cv2.perspectiveTransform(line.quads, homography)

@@ -74,7 +74,8 @@ def render(lines: list[list[str]], size: int, rng: np.random.Generator) -> Sign:
     is_latin = lines[0][0].isascii()
     font = _font(FONTS / f"{FACES[rng.integers(len(FACES))]}.ttf" if is_latin else _ideograph_font(), size)
     stroke = int(size * rng.choice([0, 0, 0.02, 0.04]))
-    tracking = size * rng.choice([-0.02, 0, 0, 0.04, 0.1, 0.25] if is_latin else [0, 0, 0.1, 0.3, 0.6]) + 2 * stroke
+    letter_gaps = [-0.02, 0, 0, 0.04, 0.1, 0.25] if is_latin else [0, 0, 0.1, 0.3, 0.6]
+    tracking = size * float(rng.choice(letter_gaps)) + 2 * stroke
     space = size * rng.uniform(0.28, 0.6) + 1.5 * max(tracking, 0)
     leading = size * rng.uniform(1.05, 1.6)
     margin = size * rng.uniform(0.25, 0.9)

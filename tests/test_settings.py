@@ -5,6 +5,7 @@ import pytest
 import multigpu_train
 from east import InputError
 from east.detection.network import SHIPPED_MODELS, OnnxNetwork
+from model_io import npz_weights
 from model_io.checkpoint_files import find_checkpoint
 from settings import Settings
 from training import run_folder
@@ -133,6 +134,12 @@ def test_a_later_stage_needs_its_first_stage_unless_it_is_resumed(recipe, tmp_pa
 @pytest.mark.parametrize("name", SHIPPED_MODELS)
 def test_a_shipped_models_thresholds_are_its_recipes(name):
     assert with_recipe(Settings(), name).spec == OnnxNetwork(name).spec
+
+
+@pytest.mark.parametrize("geometry, decoder", [("RBOX", "curves"), ("QUAD", "position")])
+def test_a_model_of_curves_passes_on_a_decoder_that_suits_the_new_geometry(tmp_path, geometry, decoder):
+    (tmp_path / "start.npz").write_bytes(npz_weights.pack({}, Settings(decoder="curves").spec))
+    assert parse(f"--pretrained_model_path={tmp_path / 'start.npz'}", f"--geometry={geometry}")[0].decoder == decoder
 
 
 def test_every_flag_of_argmans_is_accepted():

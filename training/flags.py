@@ -147,6 +147,8 @@ def _settings_for_new_run(recipe: str | None, flags: dict[str, Any]) -> Settings
     # The pretrained model's architecture and thresholds replace the defaults, and the other sources apply on top.
     known = {setting.name for setting in fields(Settings)}
     inherited = {name: value for name, value in asdict(Checkpoint(start).spec).items() if name in known}
+    if inherited["decoder"] == "curves" and settings.geometry != "RBOX":
+        inherited["decoder"] = "position"  # the same decoder without the curves, which only RBOX can describe
     return _resolve(_updated(Settings(), inherited, start), recipe, flags)
 
 

@@ -26,7 +26,7 @@ def find_curves(score: np.ndarray, geometry: np.ndarray) -> tuple[list[np.ndarra
     is_text = score > REGION_SCORE
     count, labels, bounds, _ = cv2.connectedComponentsWithStats(is_text.astype(np.uint8))
     # Angles that are 90° apart mean the same box. Taken four times over, they point the same way and can be added up.
-    angles, regions = 4 * geometry[is_text, 4], labels[is_text]
+    angles, regions = 4 * geometry[is_text, 4], labels[is_text].astype(int)
     sums = np.hypot(np.bincount(regions, np.cos(angles), count), np.bincount(regions, np.sin(angles), count))
     sizes = np.bincount(regions, minlength=count)
 
