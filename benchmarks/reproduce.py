@@ -36,7 +36,11 @@ TD500_FOLDERS = {"train": "train", "test": "test"}
 TOTAL_TEXT_FOLDER = "total_text"  # as the DB detector's authors laid it out
 TOTAL_TEXT_FOLDERS = {name: name for name in ("train_images", "train_gts", "test_images", "test_gts")}
 ALSO_IN_TOTAL_TEXT_TEST = ("img81", "img212")
-RENDERING_FLAGS = ["--count=3000", "--seed=1", "--faces=training"]
+# render_set.py's flags for each folder. The second holds the kinds that take the longest to learn.
+RENDERED_FOLDERS = {
+    "rendered": "--count=3000 --seed=1",
+    "rendered_signs": "--count=500 --seed=2 --kinds stacked stacked stacked curved pattern",
+}
 
 # Each stage's recipe, and the stage whose weights it starts from.
 ICDAR_2015_STAGES = {"cpu": None, "cpu_refine": "cpu", "accurate": "cpu_refine", "fast": None}
@@ -69,12 +73,15 @@ def broad(job: Job) -> None:
     """Go on from those models with Total-Text and rendered text too, and score the results on both test sets."""
     total_text = _unpack(job._replace(download=job.download / TOTAL_TEXT_FOLDER), "total_text", TOTAL_TEXT_FOLDERS)
     icdar = _unpack(job, "icdar2015", ICDAR_2015_FILES)
-    photos, rendered = job.runs / "total_text_training", job.runs / "rendered"
+    photos = job.runs / "total_text_training"
     _make_once(photos, partial(_link_training_photos, total_text))
-    _make_once(rendered, lambda folder: _run("render_set.py", str(folder), *RENDERING_FLAGS))
+    for name, flags in RENDERED_FOLDERS.items():
+        _make_once(job.runs / name, partial(_render, flags))
     _train_on_icdar_2015(job, icdar)
 
-    images, labels = f"{icdar['train_images']},{photos},{rendered}", f"{icdar['train_gt']},,"
+    folders = [icdar["train_images"], photos, *(job.runs / name for name in RENDERED_FOLDERS)]
+    images = ",".join(map(str, folders))
+    labels = ",".join(map(str, [icdar["train_gt"], *folders[1:]]))
     for earlier in ("accurate", "fast"):
         name = f"broad_{earlier}"
         run = _train(job, name, images, labels, f"--pretrained_model_path={job.runs / earlier}")
@@ -203,6 +210,10 @@ def _link_training_photos(total_text: Mapping[str, Path], folder: Path) -> None:
         if image.stem not in ALSO_IN_TOTAL_TEXT_TEST:
             for file in (image, total_text["train_gts"] / f"{image.name}.txt"):
                 (folder / file.name).symlink_to(file.resolve())
+
+
+def _render(flags: str, folder: Path) -> None:
+    _run("render_set.py", str(folder), "--faces=training", *flags.split())
 
 
 def _make_once(folder: Path, fill: Callable[[Path], None]) -> None:

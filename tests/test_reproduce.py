@@ -36,7 +36,7 @@ def test_zips_or_folders_lead_through_every_stage_and_a_begun_one_is_resumed(thr
     assert (runs / "icdar2015/train_images/img_3.jpg").exists() and f"{tmp_path}/download/test_images" in commands[-1]
 
 
-def test_the_broad_models_learn_from_three_folders_and_from_no_test_photo(tmp_path, monkeypatch):
+def test_the_broad_models_learn_from_four_folders_and_from_no_test_photo(tmp_path, monkeypatch):
     download, runs, commands = tmp_path / "download", tmp_path / "runs", []
     for part in (*reproduce.ICDAR_2015_FILES, *(f"total_text/{name}" for name in reproduce.TOTAL_TEXT_FOLDERS)):
         (download / part).mkdir(parents=True)
@@ -55,10 +55,10 @@ def test_the_broad_models_learn_from_three_folders_and_from_no_test_photo(tmp_pa
 
     photos = runs / "total_text_training"
     assert sorted(file.name for file in photos.iterdir() if file.exists()) == ["img11.jpg", "img11.jpg.txt"]
-    assert sum(command.startswith("render_set.py") for command in commands) == 1
+    assert sum(command.startswith("render_set.py") for command in commands) == 2
     *_, training, _, exporting, _, scoring = commands
     assert f"--recipe=broad_fast --pretrained_model_path={runs / 'fast'} " in training
-    assert f"--training_data_path={download / 'train_images'},{photos},{runs / 'rendered'} " in training
+    assert f"--training_data_path={download / 'train_images'},{photos},{runs / 'rendered'}," in training
     assert "--int8 --scales=scout --decoder=curves" in exporting and "--polygons" in scoring
 
 
