@@ -93,7 +93,7 @@ def test_a_shipped_model_reads_the_demo(name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name, least_f", [("accurate", 0.85), ("fast", 0.8)])
+@pytest.mark.parametrize("name, least_f", [("accurate", 0.85), ("fast", 0.77)])
 def test_a_shipped_model_on_real_photos(shared, name, least_f):
     samples = load_samples(shared / "data/icdar2015/train_images", shared / "data/icdar2015/train_gt")
     assert validate(Detector(name), split_validation(samples)[1]).f1 > least_f

@@ -4,7 +4,7 @@ import pytest
 
 import multigpu_train
 from east import InputError
-from east.detection.network import SHIPPED_MODELS, OnnxNetwork
+from east.detection.network import OnnxNetwork
 from model_io import npz_weights
 from model_io.checkpoint_files import find_checkpoint
 from settings import Settings
@@ -131,9 +131,9 @@ def test_a_later_stage_needs_its_first_stage_unless_it_is_resumed(recipe, tmp_pa
     assert parse(f"--recipe={recipe}", "--restore", f"--checkpoint_path={tmp_path}")[0] == settings
 
 
-@pytest.mark.parametrize("name", SHIPPED_MODELS)
-def test_a_shipped_models_thresholds_are_its_recipes(name):
-    assert with_recipe(Settings(), name).spec == OnnxNetwork(name).spec
+@pytest.mark.parametrize("name, recipe", [("accurate", "accurate"), ("fast", "broad_fast")])
+def test_a_shipped_models_thresholds_are_its_recipes(name, recipe):
+    assert with_recipe(Settings(), recipe).spec == OnnxNetwork(name).spec
 
 
 @pytest.mark.parametrize("geometry, decoder", [("RBOX", "curves"), ("QUAD", "position")])

@@ -77,6 +77,17 @@ def test_the_scout_reads_a_dense_page_at_a_legible_size_whatever_that_costs():
     assert len(Detector(ReadsRectangles(), scales="scout")(picture((1280, 1280), *quads))) == len(quads)
 
 
+def test_a_scan_of_barely_visible_words_is_read_whole_for_those_that_the_scout_missed():
+    class MissesTheSmallest(ReadsRectangles):
+        def __call__(self, image):
+            score, geometry = super().__call__(image)
+            return score * (geometry[..., 0] + geometry[..., 2] > 6.5), geometry
+
+    quads = [rectangle(x, y, 60, 12) for x in range(50, 700, 90) for y in range(30, 200, 30)]
+    image = picture((1000, 768), *quads, rectangle(600, 900, 60, 10))
+    assert len(Detector(MissesTheSmallest(), scales="scout")(image)) == len(quads) + 1
+
+
 @pytest.mark.parametrize("degrees", [-70, -44, -20, 25, 45, 60])
 @pytest.mark.parametrize("height", [20, 50])
 def test_tilted_words_are_read_level(degrees, height):

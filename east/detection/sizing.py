@@ -6,8 +6,8 @@ Automatic sizing takes three kinds of view:
 2. distant views, of the whole image at ever smaller sizes, for large text;
 3. close-ups, of each patch in which the main view saw small or tilted text.
 
-The scout is the same, with a main view of half the size. That costs a quarter as much, and reads only large text. For
-the rest, it need only show where the text is and how high, so that each close-up can read it at a size that suits it.
+The scout is the same, with a main view of about half the size. That costs under a third as much, and reads only large
+text. For the rest, it need only show where the text is and how high, so that a close-up can read it at the right size.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ MIN_DISTANT_SIDE = 160
 FAINT_SCORE = 0.3  # a box that scores this much in the main view is worth a closer look
 MIN_TILT = math.radians(15)  # steeper text gets a close-up, whatever its height
 MIN_ZOOM, MIN_TILTED_ZOOM = 1.1, 0.7  # a close-up that the limits below shrink any further would add nothing
-CLOSE_UP_MARGIN = 28  # main-view pixels round the text in a close-up
+MANY_WORDS = 15
 MAX_CLOSE_UP_PIXELS = 9e6  # which bounds the network's memory
 
 
@@ -46,16 +46,27 @@ class Sizing(NamedTuple):
     main_share: float  # the main view's scale, over the one that suits the image
     small_height: float  # lower text in the main view gets a close-up
     close_up_height: float  # which aims to make it so high
+    margin: float  # round the text in a close-up, in the main view's pixels
     zoom_range: tuple[float, float]  # of a close-up, over the main view
     budget: float  # the pixels of all close-ups, over those of the main view
     least_height: float  # but the budget may not keep text lower than this
+    barely_visible_height: float = 0  # with MANY_WORDS lower than this, the whole main view gets a close-up
 
 
 SIZINGS = {
     AUTOMATIC: Sizing(
-        main_share=1, small_height=40, close_up_height=32, zoom_range=(1.5, 3), budget=2.5, least_height=0
+        main_share=1, small_height=40, close_up_height=32, margin=28, zoom_range=(1.5, 3), budget=2.5, least_height=0
     ),
-    SCOUT: Sizing(main_share=0.5, small_height=28, close_up_height=30, zoom_range=(1.5, 4), budget=2, least_height=18),
+    SCOUT: Sizing(
+        main_share=0.55,
+        small_height=26,
+        close_up_height=30,
+        margin=20,
+        zoom_range=(1.5, 4),
+        budget=2,
+        least_height=18,
+        barely_visible_height=8,
+    ),
 }
 
 
@@ -127,7 +138,11 @@ def _wanted_close_ups(main: View, size: np.ndarray, sizing: Sizing) -> list[Clos
         return []
     quads, heights, orientations = quads[is_hard], heights[is_hard], orientations[is_hard]
 
-    margin = CLOSE_UP_MARGIN / main.scale
+    # Where many words are barely visible, as on a small scan, others are not seen at all. So all of it is read again.
+    if np.count_nonzero(heights < sizing.barely_visible_height) >= MANY_WORDS:
+        return [_close_up(main, main.window, np.median(heights), sizing)]
+
+    margin = sizing.margin / main.scale
     boxes_with_margin = np.hstack([quads.min(axis=1) - margin, quads.max(axis=1) + margin])
     centres = np.clip(quads.mean(axis=1), 0, size)
     close_ups = []
@@ -136,17 +151,22 @@ def _wanted_close_ups(main: View, size: np.ndarray, sizing: Sizing) -> list[Clos
         if not inside.any():
             continue
         height = np.median(heights[inside])
-        zoom = 1
-        if height < sizing.small_height:
-            zoom = np.clip(sizing.close_up_height / max(height, 1), *sizing.zoom_range)
         tilt = float(tilt_of(orientations[inside].sum()))
         if abs(tilt) > MIN_TILT:
             # The boxes of steep text are inexact, so they get a further half of a text height.
             room = margin + height / main.scale / 2
             corners = (quads[inside] @ rotation_matrix(tilt)).reshape(-1, 2)
             window = Window(corners.min(axis=0) - room, corners.max(axis=0) + room, tilt)
-        close_ups.append(CloseUp(min(main.scale * zoom, MAX_SCALE), window, height / main.scale))
+        close_ups.append(_close_up(main, window, height, sizing))
     return close_ups
+
+
+def _close_up(main: View, window: Window, height: float, sizing: Sizing) -> CloseUp:
+    """Return the close-up that suits a window whose text is so high in the main view."""
+    zoom = 1
+    if height < sizing.small_height:
+        zoom = np.clip(sizing.close_up_height / max(height, 1), *sizing.zoom_range)
+    return CloseUp(min(main.scale * zoom, MAX_SCALE), window, height / main.scale)
 
 
 def _within_budget(wanted: list[CloseUp], main: View, size: np.ndarray, sizing: Sizing) -> list[CloseUp]:
