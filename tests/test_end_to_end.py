@@ -132,8 +132,9 @@ def test_the_shipped_weights_fine_tune_by_name_and_are_the_shipped_models(scenes
     shutil.rmtree(tmp_path / "run")
     trainable, shipped = TensorFlowNetwork.from_checkpoint(name), OnnxNetwork(name)
     image = resize_for_network(read_image(scenes / "img_10.jpg"))
-    ours, theirs = trainable(image)[0], shipped(image)[0]
-    assert trainable.spec == shipped.spec and np.abs(ours - theirs).sum() < 0.15 * theirs.sum()
+    # int8 lowers faint scores by a large share, so the cells that count as text are compared.
+    ours, theirs = trainable(image)[0] > 0.5, shipped(image)[0] > 0.5
+    assert trainable.spec == shipped.spec and (ours & theirs).sum() > 0.85 * (ours | theirs).sum()
 
 
 def test_opencvs_own_detector_finds_the_same_words(run, trained_network, scenes, tmp_path):
