@@ -37,6 +37,7 @@ TOTAL_TEXT_FOLDER = "total_text"  # as the DB detector's authors laid it out
 TOTAL_TEXT_FOLDERS = {name: name for name in ("train_images", "train_gts", "test_images", "test_gts")}
 ALSO_IN_TOTAL_TEXT_TEST = ("img81", "img212")
 # render_set.py's flags for each folder. The second holds the kinds that take the longest to learn.
+# A kind that is named three times is drawn three times as often.
 RENDERED_FOLDERS = {
     "rendered": "--count=3000 --seed=1",
     "rendered_signs": "--count=500 --seed=2 --kinds stacked stacked stacked curved pattern",

@@ -36,7 +36,7 @@ MIN_DISTANT_SIDE = 160
 FAINT_SCORE = 0.3  # a box that scores this much in the main view is worth a closer look
 MIN_TILT = math.radians(15)  # steeper text gets a close-up, whatever its height
 MIN_ZOOM, MIN_TILTED_ZOOM = 1.1, 0.7  # a close-up that the limits below shrink any further would add nothing
-MANY_WORDS = 15
+MANY_WORDS = 15  # so many barely visible words mark a picture as small print
 MAX_CLOSE_UP_PIXELS = 9e6  # which bounds the network's memory
 
 
@@ -162,7 +162,7 @@ def _wanted_close_ups(main: View, size: np.ndarray, sizing: Sizing) -> list[Clos
 
 
 def _close_up(main: View, window: Window, height: float, sizing: Sizing) -> CloseUp:
-    """Return the close-up that suits a window whose text is so high in the main view."""
+    """Return the close-up that suits a window, given its text's height in the main view's pixels."""
     zoom = 1
     if height < sizing.small_height:
         zoom = np.clip(sizing.close_up_height / max(height, 1), *sizing.zoom_range)
