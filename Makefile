@@ -47,13 +47,13 @@ reproduce:
 
 # Needs Python 3.7, for the baseline, as well as a current one.
 benchmark:
-	@test -n "$(DATA)" || { echo "usage: make benchmark DATA=FOLDER_OF_ICDAR_2015" >&2; exit 2; }
+	@test -n "$(DATA)" || { echo "usage: make benchmark DATA=FOLDER_OF_ICDAR_2015 [FLAGS=--forms=FOLDER]" >&2; exit 2; }
 	$(MAKE) setup VENV=.venv-tf1 PYTHON="$(or $(PYTHON37),python3.7)"
 	$(MAKE) setup VENV=.venv-tf2 PYTHON=$(PYTHON3)
 	$(PYTHON3) -m venv .venv-rivals
 	.venv-rivals/bin/python -m pip install --quiet -r benchmarks/requirements.txt
-	CUDA_VISIBLE_DEVICES= .venv-tf2/bin/python -m benchmarks.speed "$(DATA)" $(FLAGS) \
-		--tf1_python=.venv-tf1/bin/python --rivals_python=.venv-rivals/bin/python
+	CUDA_VISIBLE_DEVICES= .venv-tf2/bin/python -m benchmarks.speed "$(DATA)" \
+		--tf1_python=.venv-tf1/bin/python --rivals_python=.venv-rivals/bin/python $(FLAGS)
 
 lint: setup
 	$(BIN)/python -m pip install --quiet ruff mypy

@@ -13,6 +13,7 @@ from typing import Sequence
 import cv2
 import numpy as np
 
+from benchmarks.inputs import enlarged_photo
 from benchmarks.tables import head, row
 from data_util import BatchMaker, Towers, read_batches
 from east.cli.running import run_command
@@ -25,7 +26,6 @@ from training.batches import BatchInputs
 STEPS = 60
 GPUS = 4
 LARGE_PHOTOS, LARGE_SIZE = 150, (5000, 3750)
-SENSOR_NOISE = 4  # enlarged pictures are smoother than real ones, and would decode too quickly without it
 
 
 def print_rows(data: Path) -> None:
@@ -68,13 +68,12 @@ def _receiving_seconds(samples: Sequence[Sample]) -> float:
 
 
 def _enlarge(samples: Sequence[Sample], folder: Path) -> list[Sample]:
-    noise = np.random.default_rng(0).normal(0, SENSOR_NOISE, (*LARGE_SIZE[::-1], 3)).astype(np.int8)
     enlarged = []
     for sample in samples:
         image = cv2.imread(str(sample.path))
         assert image is not None
         path = folder / sample.path.name
-        cv2.imwrite(str(path), cv2.add(cv2.resize(image, LARGE_SIZE), noise, dtype=cv2.CV_8U))
+        cv2.imwrite(str(path), enlarged_photo(image, LARGE_SIZE))
         enlarged.append(Sample(path, replace(sample.words, quads=sample.words.quads * LARGE_SIZE / image_size(image))))
     return enlarged
 

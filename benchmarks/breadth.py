@@ -1,6 +1,7 @@
 """How the models do on street scenes, curved text, scanned forms, rendered kinds of text and turned pages.
 
 Each table is made if its data is given. The figures are for the validation images, unless --test asks for the others.
+RapidOCR finds lines and these labels are words, so only the share of words covered compares it fairly.
 """
 
 from __future__ import annotations
@@ -85,11 +86,12 @@ def print_data_set(systems: Systems, title: str, samples: Sequence[Sample], as_p
         row(name, *percents(figures.precision, figures.recall, figures.f1, covered_share(samples, found)))
 
 
-def print_kinds(systems: Systems, fonts: Path) -> None:
-    head("words with a box that fits (and covered), %", "words", *systems.names)
+def print_kinds(systems: Systems, fonts: Path, seed: int) -> None:
+    head("recall / precision (words covered), %", "words", *systems.names)
     with TemporaryDirectory() as folder:
-        for kind, samples in kinds.render_kinds(find_faces([fonts]), Path(folder), PICTURES_OF_EACH_KIND):
-            if not samples:  # none of the fonts has this script
+        for kind, samples in kinds.render_kinds(find_faces([fonts]), Path(folder), PICTURES_OF_EACH_KIND, seed):
+            if not samples:
+                row(kind, "no font has this script")
                 continue
             cells = []
             for name in systems.names:
@@ -97,8 +99,8 @@ def print_kinds(systems: Systems, fonts: Path) -> None:
                 if kind == kinds.NO_TEXT:
                     cells.append(f"{sum(map(len, found)) / len(samples):.2f} boxes a picture")
                 else:
-                    fitting, covered = score(samples, found, as_polygons=True).recall, covered_share(samples, found)
-                    cells.append(f"{100 * fitting:.0f} ({100 * covered:.0f})")
+                    figures, covered = score(samples, found, as_polygons=True), covered_share(samples, found)
+                    cells.append(f"{100 * figures.recall:.0f} / {100 * figures.precision:.0f} ({100 * covered:.0f})")
             row(kind, sum(len(sample.words.quads) for sample in samples), *cells)
 
 
@@ -151,7 +153,7 @@ def main() -> None:
         print_data_set(systems, "FUNSD", samples)
         to_turn["forms"] = samples[:TURNED_PAGES]
     if flags.kinds:
-        print_kinds(systems, SYSTEM_FONTS)
+        print_kinds(systems, SYSTEM_FONTS, kinds.TEST_SEED if flags.test else kinds.VALIDATION_SEED)
     if flags.directions:
         print_directions(systems, to_turn)
 

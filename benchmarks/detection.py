@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import subprocess
 import sys
@@ -15,7 +16,7 @@ import numpy as np
 
 from east import Detector
 from east.detection.network import Network
-from east.io.drawing import draw_outlines, encode_jpeg
+from east.io.drawing import jpeg_with_outlines
 from east.io.images import find_images, read_image
 
 # A child's own peak. wait4's figure starts from the size of the process that forked it.
@@ -28,6 +29,7 @@ east.cli.commands.main()
 
 class Cost(NamedTuple):
     seconds: float  # for each image
+    core_seconds: float  # for each image too
     first_result_seconds: float
     peak_mb: float
 
@@ -35,7 +37,7 @@ class Cost(NamedTuple):
 def run_whole_process(flags: str, images: Path, output: Path) -> Cost:
     """Run `east detect` with few flags, so it writes pictures too."""
     command = [sys.executable, "-c", REPORTING_EAST, "detect", images, *flags.split(), "--output_dir", output]
-    start = time.perf_counter()
+    start, core_seconds_before = time.perf_counter(), _core_seconds_of_children()
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not any(output.glob("*.txt")):
             time.sleep(0.01)
@@ -43,8 +45,14 @@ def run_whole_process(flags: str, images: Path, output: Path) -> Cost:
         printed, _ = process.communicate()
     if process.returncode:
         sys.exit(process.returncode)
-    seconds = (time.perf_counter() - start) / len(find_images(images))
-    return Cost(seconds, first_result, int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) / 1024)
+    seconds, core_seconds = time.perf_counter() - start, _core_seconds_of_children() - core_seconds_before
+    count, peak_mb = len(find_images(images)), int(re.findall(r"VmHWM:\s*(\d+)", printed)[0]) / 1024
+    return Cost(seconds / count, core_seconds / count, first_result, peak_mb)
+
+
+def _core_seconds_of_children() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
 
 
 def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]:
@@ -67,7 +75,6 @@ def stage_seconds(detector: Detector, paths: Sequence[Path]) -> dict[str, float]
     for path in paths:
         image = timed("reading", read_image, path)
         found = timed("resizing and decoding", partial(Detector(TimedNetwork()), directions=False), image)
-        picture = timed("drawing and encoding", draw_outlines, image, found.outlines)
-        timed("drawing and encoding", encode_jpeg, picture)
+        timed("drawing and encoding", jpeg_with_outlines, image, found.outlines)
     spent["resizing and decoding"] -= spent["network"]
     return spent

@@ -16,6 +16,7 @@ from east.io.images import find_images, read_image
 COUNT = 20  # of each large kind
 A4_AT_300_DPI, A4_AT_200_DPI = (2480, 3508), (1654, 2339)
 PHONE_SIZE = (4032, 3024)
+SENSOR_NOISE = 4  # enlarged pictures are smoother than real ones, and would decode too quickly without it
 SCENES, FORMS, PAGES, PHOTOS = "720p street scenes", "scanned forms", "300 dpi pages", "12-megapixel photos"
 
 
@@ -28,9 +29,15 @@ def make_inputs(scenes: Path, forms: Path | None, scratch: Path) -> dict[str, Pa
     folders[PHOTOS].mkdir()
     for number, scene in enumerate(find_images(scenes)[:COUNT]):
         _page(number, A4_AT_300_DPI).save(folders[PAGES] / f"{number}.jpg", quality=90)
-        photo = cv2.resize(read_image(scene)[:, 160:-160], PHONE_SIZE, interpolation=cv2.INTER_CUBIC)
+        photo = enlarged_photo(read_image(scene)[:, 160:-160], PHONE_SIZE)
         Image.fromarray(photo).save(folders[PHOTOS] / f"{number}.jpg", quality=90)
     return folders
+
+
+def enlarged_photo(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    noise = np.empty((size[1], size[0], 3), np.int16)
+    cv2.randn(noise, np.zeros(3), np.full(3, float(SENSOR_NOISE)))
+    return cv2.add(cv2.resize(image, size, interpolation=cv2.INTER_CUBIC), noise, dtype=cv2.CV_8U)
 
 
 def make_pdf(path: Path, page_count: int) -> Path:

@@ -20,19 +20,21 @@ from east.detection.network import SHIPPED_MODELS
 from east.io.images import find_images
 
 EAST = [sys.executable, "-c", "from east.cli.commands import main; main()"]
-SAMPLE_SIZES = {inputs.SCENES: 48, inputs.PAGES: 8}
+SAMPLE_SIZES = {inputs.SCENES: 24, inputs.PAGES: 4}
 CLIENTS = 8
 PDF_PAGES = 100
 CHECKED_IMAGES = 10_000
 
 
-def print_tables(data: Path, folders: dict[str, Path], tf1_python: str, scratch: Path) -> None:
+def print_detecting(folders: dict[str, Path], tf1_python: str) -> None:
     samples = {kind: find_images(folders[kind])[:count] for kind, count in SAMPLE_SIZES.items()}
     head("ms an image", *(f"`{model}`, {kind}" for model in SHIPPED_MODELS for kind in samples))
     columns = [dict(_detecting(model, images, tf1_python)) for model in SHIPPED_MODELS for images in samples.values()]
     for name in columns[0]:
         row(name, *(f"{1000 * column[name]:.0f}" for column in columns))
 
+
+def print_commands(data: Path, scratch: Path) -> None:
     head("command", "seconds")
     for name, command in _other_commands(data, scratch):
         row(name, f"{_seconds_of(command):.1f}")

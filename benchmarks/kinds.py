@@ -20,7 +20,8 @@ from synth.pictures import Part
 from synth.sets import usable_languages
 from synth.writer import Area, Writer
 
-SEED = 2027
+VALIDATION_SEED, TEST_SEED = 2027, 2028
+LOOK_ALIKES = {"Lato"}  # held out, but training's Carlito has the same letter shapes
 NO_TEXT = "patterns with no text"
 SCRIPTS = {
     "ar": "Arabic",
@@ -126,20 +127,23 @@ KINDS = {
     "a tiny number, cropped tight": Kind(partial(_one_word, text=_small_number, sizes=(12, 20))),
     **{name: Kind(_headlines_or_prose, code) for code, name in SCRIPTS.items()},
     NO_TEXT: Kind(boards.pattern),
-    # These three show whether the scout loses text that is small for its picture.
+    # The next three show whether the scout loses text that is small for its picture.
     "5- to 7-point print at 300 dpi": Kind(_footnote, size=A4_AT_300_DPI, font_sizes=(21, 29)),
     "a long screenshot": Kind(_toolbars, size=(1280, 5000), font_sizes=(11, 15)),
     "a distant sign in 12 megapixels": Kind(_distant_sign, size=PHONE_SIZE, font_sizes=(18, 36)),
+    "vertical Chinese": Kind(partial(_on_a_panel, part=boards.stacked), "zh"),
+    "receipts": Kind(documents.receipt, size=(500, 900), font_sizes=(14, 24)),
+    "dot-matrix signs": Kind(boards.display),
 }
 
 
-def render_kinds(faces: Sequence[Face], folder: Path, count: int) -> Iterator[tuple[str, list[Sample]]]:
+def render_kinds(faces: Sequence[Face], folder: Path, count: int, seed: int) -> Iterator[tuple[str, list[Sample]]]:
     """Write `count` pictures of each kind to a folder, and yield each kind's name with its pictures."""
-    usable = usable_languages([face for face in faces if face.is_held_out], None)
+    usable = usable_languages([face for face in faces if face.is_held_out and face.design not in LOOK_ALIKES], None)
     for kind_number, (name, kind) in enumerate(KINDS.items()):
         samples = []
         for number in range(count if kind.language in usable else 0):
-            rng = np.random.default_rng([SEED, kind_number, number])
+            rng = np.random.default_rng([seed, kind_number, number])
             writer = Writer(Canvas(*kind.size, (255, 255, 255)), usable[kind.language], [], rng)
             writer.size = writer.log_uniform(*kind.font_sizes)
             kind.part(writer, Area(0, 0, *kind.size).inset(20))

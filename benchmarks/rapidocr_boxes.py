@@ -1,4 +1,4 @@
-"""Write RapidOCR's boxes and its own crops, with its default settings, for benchmarks/layout.py.
+"""Write the boxes and crops of RapidOCR's detector, with its default settings and without its recogniser.
 
 It runs in the rivals' environment. Standard input is a JSON list of images, each with the STEM for its STEM.json and
 STEM-N.png.

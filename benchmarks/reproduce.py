@@ -20,7 +20,11 @@ from east.detection.options import OPTIONS
 from east.errors import InputError
 from east.io.files import open_zip
 from east.io.images import find_images
+from render_set import SYSTEM_FONTS
 from settings import SETTINGS_FILE, Settings
+from synth.faces import find_faces
+from synth.languages import LANGUAGES
+from synth.sets import usable_languages
 from training.flags import with_recipe
 from training.stopping import SIGNALS
 
@@ -74,6 +78,7 @@ def broad(job: Job) -> None:
     """Go on from those models with Total-Text and rendered text too, and score the results on both test sets."""
     total_text = _unpack(job._replace(download=job.download / TOTAL_TEXT_FOLDER), "total_text", TOTAL_TEXT_FOLDERS)
     icdar = _unpack(job, "icdar2015", ICDAR_2015_FILES)
+    _check_fonts()
     photos = job.runs / "total_text_training"
     _make_once(photos, partial(_link_training_photos, total_text))
     for name, flags in RENDERED_FOLDERS.items():
@@ -211,6 +216,14 @@ def _link_training_photos(total_text: Mapping[str, Path], folder: Path) -> None:
         if image.stem not in ALSO_IN_TOTAL_TEXT_TEST:
             for file in (image, total_text["train_gts"] / f"{image.name}.txt"):
                 (folder / file.name).symlink_to(file.resolve())
+
+
+def _check_fonts() -> None:
+    """render_set.py leaves out what no font can draw, and the models would then never learn it."""
+    faces = [face for face in find_faces([SYSTEM_FONTS]) if not face.is_held_out]
+    has_every_language = bool(faces) and usable_languages(faces, None).keys() == LANGUAGES.keys()
+    if not has_every_language or not any(face.is_seven_segment for face in faces):
+        raise InputError(f"{SYSTEM_FONTS}: some fonts are missing. Install the packages that synth/fonts.txt lists")
 
 
 def _render(flags: str, folder: Path) -> None:

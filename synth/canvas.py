@@ -16,7 +16,7 @@ END_SLACK, SLACK = 0.08, 0.11  # font sizes between a word's ink and its label, 
 MIN_LABEL_ASPECT = 0.5  # a lone `1` gets a label this wide for its height, or its core would fall between the cells
 MIN_LABEL_HEIGHT = 0.8  # font sizes. People draw a box round `on` nearly as high as one round `On`
 DOT_ROWS = 9  # for each font size
-CURVE_POINTS = 7  # on each of a curved word's long edges
+LABEL_POINTS = 7  # on each of a curved word's long edges
 MIN_CURVE = 0.2  # radians. A word that turns less is labelled as a quad
 
 Colour = Sequence[int]
@@ -87,7 +87,7 @@ class Canvas:
             if not ink.any():
                 continue
             top_left, top_right, bottom_right, bottom_left = _label_round(ink, style.size) @ (1, 1j) + corner
-            count = CURVE_POINTS if abs((top_right - top_left) * curvature) > MIN_CURVE else 2
+            count = LABEL_POINTS if abs((top_right - top_left) * curvature) > MIN_CURVE else 2
             edges = np.concatenate(
                 [np.linspace(top_left, top_right, count), np.linspace(bottom_right, bottom_left, count)]
             )

@@ -21,6 +21,7 @@ class Language(NamedTuple):
     share: float
     words: Sequence[str] = ()  # commonest first
     faces: Sequence[Face] = ()
+    lists_stems: bool = False  # whether `words` are stems and endings, which are written together
 
     @property
     def is_right_to_left(self) -> bool:
@@ -48,7 +49,7 @@ LANGUAGES = {
     "th": Language("THAI", 0.04),
     "zh": Language("CJK", 0.08),
     "ja": Language("HIRAGANA", 0.05),
-    "ko": Language("HANGUL", 0.05),
+    "ko": Language("HANGUL", 0.05, lists_stems=True),
 }
 
 
@@ -79,7 +80,7 @@ def with_faces(language: Language, faces: Sequence[Face]) -> Language:
 def random_word(language: Language, rng: np.random.Generator) -> str:
     """Return what one label holds: a word, or a run of them in a script that has no spaces."""
     count = 1 if language.has_spaces else rng.integers(1, 6)
-    if language.script == "HANGUL":  # its list has stems and endings, which are written together
+    if language.lists_stems:
         count = rng.integers(1, 4)
     # Ranks that are even on a log scale follow Zipf's law. The offset keeps `the` and `of` from filling the page.
     ranks = 4 * (1 + len(language.words) / 4) ** rng.random(count) - 4

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Sequence
 
 import numpy as np
+import regex
 from PIL import Image, features
 
 from east.errors import InputError, Problem, raise_errors
@@ -18,6 +19,7 @@ from synth.languages import LANGUAGES, Language, common_words, script_of, with_f
 from synth.pictures import KINDS, render_picture
 
 JPEG_QUALITIES = (50, 96)
+UNSPACED_WORD = r"\X{1,3}"  # up to three letters, each with its marks
 
 
 class RenderedSet(NamedTuple):
@@ -62,12 +64,14 @@ def _language_of(word_file: Path) -> Language:
     problems: list[Problem] = []
     lines = TextFile(word_file.parent, PurePosixPath(word_file.name), word_file.read_bytes()).lines(problems)
     raise_errors(problems)
-    counts = Counter(word for line in lines for word in line.text.split())
-    if not counts:
+    words = [word for line in lines for word in line.text.split()]
+    if not words:
         raise InputError(f"{word_file}: has no words")
-    scripts = Counter(script_of(letter) for word in counts for letter in word if letter.isalpha())
-    script = scripts.most_common(1)[0][0] if scripts else "LATIN"
-    return Language(script, 1, [word for word, _ in counts.most_common()])
+    scripts = Counter(script_of(letter) for word in words for letter in word if letter.isalpha())
+    language = Language(scripts.most_common(1)[0][0] if scripts else "LATIN", share=1)
+    if not language.has_spaces:  # so a whole paragraph has come as one word, which would fit in no line
+        words = [piece for word in words for piece in regex.findall(UNSPACED_WORD, word)]
+    return language._replace(words=[word for word, _ in Counter(words).most_common()])
 
 
 def _choose(shares: Sequence[float], rng: np.random.Generator) -> int:

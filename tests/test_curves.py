@@ -59,6 +59,12 @@ def test_curved_targets_decode_to_the_outline(seed):
     assert iou(found.quads[1], rectangle(200, 200, 70, 24, 10)) > 0.99
 
 
+def test_a_short_word_on_a_tight_arc_is_one_curve():
+    curve = arc(40, 30, 2.2, 4)
+    (found,) = decode(*maps_of([curve]), CURVES).outlines
+    assert iou(found, curve) > 0.7
+
+
 def test_straight_words_that_touch_at_an_angle_are_not_one_curve():
     words = [rectangle(138, 200, 150, 30, -14), rectangle(262, 200, 150, 30, 14)]
     assert not decode(*maps_of([], words), CURVES).curves

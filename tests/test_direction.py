@@ -38,6 +38,14 @@ def test_a_charts_axis_label_keeps_its_own_direction():
     assert vote([*row_of_words(9), label], [UPRIGHT] * 9 + [[0.9, 0.001, 0.1, 0.001]]) == [1] * 9 + [-1j]
 
 
+@pytest.mark.parametrize("degrees", [-120, -60, -50, 35, 50, 60, 120])
+def test_a_steep_word_among_level_ones_is_not_read_across(degrees):
+    steep = rectangle(400, 120, 120, 20, degrees)
+    along = as_complex(steep[1] - steep[0])
+    *level, direction = vote([*row_of_words(9), steep], [UPRIGHT] * 9 + [[0.97, 0.01, 0.01, 0.01]])
+    assert level == [1] * 9 and direction == pytest.approx(along / abs(along), abs=1e-5)
+
+
 def test_a_patch_shows_its_quads_first_edge_on_top():
     image = np.zeros((200, 40000, 3), np.uint8)
     image[50:150, 39010:39020] = 255

@@ -9,6 +9,7 @@ from east import Detections
 from east.geometry.quads import rotation_matrix, signed_area
 from east.layout.crop_outlines import crop_outlines
 from east.layout.reading_order import find_layout
+from east.layout.shapes import Shapes
 
 HEIGHT = 20
 
@@ -123,6 +124,17 @@ def test_a_line_has_its_own_direction_and_holds_its_words(degrees):
     expected = rectangle(145, 0, 290, 20) @ rotation_matrix(np.radians(degrees))
     assert len(lines) == 2 and np.abs(lines[0].quad - expected).max() < 0.01
     assert lines[0].confidence == pytest.approx(0.7) and vertex_error(lines[1].quad, level) < 0.01
+
+
+@pytest.mark.parametrize("count", [4, 6, 12])
+def test_words_on_an_arch_are_read_along_it(count):
+    steps = np.radians(30) * (np.arange(count) - (count - 1) // 2 - 0.2)  # twelve make a full ring
+    directions = np.exp(1j * steps)
+    centres = -200j * directions
+    arch = Shapes(centres, directions, np.full(count, 90), np.full(count, HEIGHT)).quads()
+    layout = find_layout(np.array([*arch, rectangle(0, 400, 900, HEIGHT)]), np.append(directions, 1))
+    *order, last = np.concatenate(layout.lines)
+    assert last == count and (np.diff(order) % count == 1).all() and (count == 12 or order[0] == 0)
 
 
 def test_a_missing_word_is_bridged_only_within_a_paragraph():

@@ -10,8 +10,8 @@ from east.datasets.check import check
 from east.datasets.dataset import LabelSource, load_samples, read_data_set
 from synth import faults
 from synth.canvas import Canvas, Style
-from synth.faces import find_faces
-from synth.languages import LANGUAGES, common_words
+from synth.faces import Face, find_faces
+from synth.languages import LANGUAGES, common_words, random_word
 from synth.pictures import KINDS, render_picture
 from synth.sets import RenderedSet, usable_languages
 from synth.signs import FONTS
@@ -110,6 +110,22 @@ def test_the_command_repeats_itself_with_ones_own_words_and_font(tmp_path):
         render_set.main([str(tmp_path / name), *flags])
     assert sorted(snapshot(tmp_path / "a").values()) == sorted(snapshot(tmp_path / "b").values())
     assert {"щит", "дюжины"} < set(load_samples(tmp_path / "a")[0].words.texts)
+
+
+@pytest.mark.parametrize(
+    "text, longest", [("本店自开业以来一直致力于为广大顾客提供新鲜的面包和蛋糕" * 3, 15), ("서울 부산 약국 식당", 2)]
+)
+def test_ones_own_prose_gives_words_that_fit_a_line(tmp_path, text, longest):
+    (tmp_path / "words.txt").write_text(text, "utf-8")
+    face = Face(SANS, "one with every letter", frozenset(text))
+    (language,) = usable_languages([face], tmp_path / "words.txt").values()
+    rng = np.random.default_rng(0)
+    assert max(len(random_word(language, rng)) for _ in range(100)) == longest
+
+
+def test_the_fonts_for_validation_are_whole_designs():
+    held_out = [Face(SANS, family, frozenset()).is_held_out for family in ("Fira Code", "Fira Sans Bold", "Noto Sans")]
+    assert held_out == [True, True, False]
 
 
 def test_bad_input_is_named_before_anything_is_written(tmp_path):

@@ -5,6 +5,7 @@ import pytest
 
 from benchmarks import reproduce
 from east import InputError
+from synth.signs import FONTS
 
 
 @pytest.fixture
@@ -50,6 +51,12 @@ def test_the_broad_models_learn_from_four_folders_and_from_no_test_photo(tmp_pat
             Path(arguments[0]).mkdir()
 
     monkeypatch.setattr(reproduce, "_run", run)
+    monkeypatch.setattr(reproduce, "SYSTEM_FONTS", FONTS)
+    with pytest.raises(InputError, match="fonts are missing"):
+        reproduce.main([str(download), f"--runs={runs}", "--table=broad"])
+    assert not commands
+
+    monkeypatch.setattr(reproduce, "_check_fonts", lambda: None)
     for _ in range(2):
         reproduce.main([str(download), f"--runs={runs}", "--table=broad"])
 

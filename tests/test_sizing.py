@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import shapely
 from helpers import rectangle, vertex_error
+from PIL import Image, ImageDraw, ImageFont
 
 from east import Detector, InputError
 from east.detection.network import Network
@@ -12,6 +13,7 @@ from east.geometry.quads import clockwise, edge_lengths
 from east.spec import ModelSpec
 from icdar import draw_targets
 from settings import Settings
+from synth.signs import FONTS
 
 SEES_SMALL_TEXT = Settings(min_text_size=4)
 
@@ -151,3 +153,45 @@ def test_fixed_scales_start_from_the_greatest_side():
 def test_bad_options(options):
     with pytest.raises(InputError, match=next(iter(options))):
         Detector(ReadsRectangles(), **options)
+
+
+def write_line(picture, text, x, y, size):
+    """Write a line of black words, and return each one's box."""
+    pen, font = ImageDraw.Draw(picture), ImageFont.truetype(str(FONTS / "DejaVuSans.ttf"), size)
+    boxes = []
+    for word in text.split():
+        pen.text((x, y), word, "black", font)
+        boxes.append(shapely.box(*pen.textbbox((x, y), word, font)))
+        x += font.getlength(f"{word} ")
+    return boxes
+
+
+def covered_shares(boxes, found):
+    return shapely.area(shapely.intersection(boxes, shapely.union_all(shapely.polygons(found.quads)))) / shapely.area(
+        boxes
+    )
+
+
+@pytest.mark.parametrize("size, large, small", [((1280, 720), 44, 9), ((1920, 1080), 44, 10), ((4032, 3024), 80, 16)])
+def test_the_scout_reads_small_print_under_large_text(size, large, small):
+    page = Image.new("RGB", size, "white")
+    for row in range(6):
+        write_line(page, "Summer market opens every Friday morning", 50, 50 + 1.3 * row * large, large)
+    terms = "offer valid while stocks last please read these terms before placing orders"
+    words = write_line(page, terms, 50, 50 + 7.8 * large, small)
+    assert np.count_nonzero(covered_shares(words, Detector("fast")(page)) > 0.5) >= 11
+
+
+@pytest.mark.parametrize(
+    "text, size",
+    [("9f86d081884c7d659a2feaa0c55ad015a3bf4f1b", 11), ("https://example.org/downloads/release_notes.html", 14)],
+)
+def test_a_long_word_that_the_scout_sees_a_part_of_is_followed(text, size):
+    page = Image.new("RGB", (1280, 720), "white")
+    assert covered_shares(write_line(page, text, 200, 100, size), Detector("fast")(page)) > 0.7
+
+
+def test_a_very_long_screenshots_distant_views_come_in_sections_too():
+    network = ReadsRectangles()
+    Detector(network, scales="scout")(np.zeros((40000, 1000, 3), np.uint8))
+    assert np.max(network.sizes) < 2600

@@ -15,8 +15,10 @@ from east.geometry.quads import STRIDE, as_complex
 REGION_SCORE = 0.4  # lower than a box's threshold, as the score dips where a word turns through 45°
 MIN_CELLS = 16
 MAX_ANGLE_AGREEMENT = 0.95  # which is a spread of about 4.5°. A region with less is straight, and is not traced
-MIN_SLICES, MAX_SLICES = 4, 24
+MIN_SLICES, MAX_SLICES = 3, 24
 SLICE_LENGTH = 0.6  # in text heights
+TRUSTED_HEIGHTS = (10, 80)  # percentiles, to which the slices' heights are clipped
+MAX_OVERHANG = 0.7  # text heights, by which a word goes on beyond its region
 MIN_DECODED_BEND = 0.25  # text heights. One quad fits a word that bends less
 MIN_LENGTH_AGREEMENT = 0.55  # a region whose cells give shorter words than this share of it is several that touch
 
@@ -48,30 +50,42 @@ def _trace(region: np.ndarray, rboxes: np.ndarray) -> np.ndarray | None:
     # A curved word is longer than it is high, whichever of its edges a cell calls the top.
     heights, lengths = np.sort([top + bottom, left + right], axis=0)
     to_nearer_end = np.where(top + bottom < left + right, np.minimum(left, right), np.minimum(top, bottom))
-    places = _places_along(region)
-    slice_count = min(int(STRIDE * np.ptp(places) / (SLICE_LENGTH * np.median(heights) + 1e-9)), MAX_SLICES)
-    if slice_count < MIN_SLICES or slice_count > np.ptp(places):
+    slices = _slices(region, np.median(heights))
+    if not slices:
         return None
-    slice_numbers = ((places - places.min()) / (np.ptp(places) + 1e-6) * slice_count).astype(int)
-    slices = [slice_numbers == number for number in np.unique(slice_numbers)]
 
     pixels = STRIDE * as_complex(np.argwhere(region)[:, ::-1])
     centres = _smooth(np.array([pixels[cells].mean() for cells in slices]))
     slice_heights = np.array([np.median(heights[cells]) for cells in slices])
-    slice_heights = _smooth(slice_heights.clip(*np.percentile(slice_heights, [10, 80])))
+    slice_heights = _smooth(slice_heights.clip(*np.percentile(slice_heights, TRUSTED_HEIGHTS)))
     # The core stops short of the word's ends, and the cells at its tips know by how much.
-    half_slice = arc_lengths(centres)[-1] / (len(slices) - 1) / 2
     overhangs = np.array([np.median(to_nearer_end[slices[end]]) for end in (0, -1)])
-    overhangs = overhangs.clip(half_slice, half_slice + 0.7 * slice_heights[[0, -1]])
-    start, end = centres[[0, -1]] + overhangs * tangents(centres)[[0, -1]] * (-1, 1)
-    line = np.concatenate([[start], centres, [end]])
+    line = _lengthened(centres, overhangs, slice_heights[[0, -1]])
 
     along = arc_lengths(line)
     curve_heights = np.interp(np.linspace(0, along[-1], CURVE_POINTS), along[1:-1], slice_heights)
     curve = curve_along(resample(line), curve_heights)
     if bend(curve) < MIN_DECODED_BEND or np.median(lengths) < MIN_LENGTH_AGREEMENT * along[-1]:
         return None
-    return curve if start.real <= end.real else np.roll(curve, CURVE_POINTS, axis=0)
+    return curve if line[0].real <= line[-1].real else np.roll(curve, CURVE_POINTS, axis=0)
+
+
+def _slices(region: np.ndarray, height: float) -> list[np.ndarray]:
+    """Cut a region across its length, and return which cells each slice has. A short region gives none."""
+    places = _places_along(region)
+    count = min(int(STRIDE * np.ptp(places) / (SLICE_LENGTH * height + 1e-9)), MAX_SLICES)
+    if count < MIN_SLICES or count > np.ptp(places):
+        return []
+    numbers = ((places - places.min()) / (np.ptp(places) + 1e-6) * count).astype(int)
+    return [numbers == number for number in np.unique(numbers)]
+
+
+def _lengthened(centres: np.ndarray, overhangs: np.ndarray, end_heights: np.ndarray) -> np.ndarray:
+    """Add a point beyond the first and the last of the slices' centres."""
+    half_slice = arc_lengths(centres)[-1] / (len(centres) - 1) / 2
+    overhangs = overhangs.clip(half_slice, half_slice + MAX_OVERHANG * end_heights)
+    start, end = centres[[0, -1]] + overhangs * tangents(centres)[[0, -1]] * (-1, 1)
+    return np.concatenate([[start], centres, [end]])
 
 
 def _places_along(region: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from east.datasets.results import ResultStyle, format_result
 from east.detection.detections import Detections
-from east.io.drawing import encode_jpeg, encode_png
+from east.io.drawing import encode_png, jpeg_with_outlines
 from east.io.images import CROP_SUFFIX, PICTURE_SUFFIX
 
 
@@ -57,7 +57,7 @@ def make_files(words: Detections, image: np.ndarray, outputs: Outputs) -> tuple[
     if outputs.json:
         files[".json"] = json.dumps(words.to_dict(outputs.style.upright)).encode()
     if outputs.picture:
-        files[PICTURE_SUFFIX] = encode_jpeg(drawn.draw(image))
+        files[PICTURE_SUFFIX] = jpeg_with_outlines(image, drawn.outlines)
     if outputs.crops:
         for number, crop in enumerate(boxes.crops(image), 1):
             files[CROP_SUFFIX.format(kind=outputs.kind, number=number)] = encode_png(crop)

@@ -71,9 +71,16 @@ class View:
         is_tight = spec.chooses_scales and self._image_size.min() * scale < TIGHT_SIDE
         self._margin = MARGIN if is_tight else 0
         self._score, self._geometry = network(_pad_for_network(pixels, self._margin))
-        self.detections = self.detect(spec.score_threshold)
+        found = self._decode(spec.score_threshold)
+        is_whole = self.contains(found.quads)
+        self.detections, self.cut_off = found.select(is_whole), found.select(~is_whole)
 
     def detect(self, score_threshold: float) -> Boxes:
+        """Return the boxes that this view would have, whole, at another threshold."""
+        found = self._decode(score_threshold)
+        return found.select(self.contains(found.quads))
+
+    def _decode(self, score_threshold: float) -> Boxes:
         """Decode the maps. No box is dropped for its confidence, which all the views judge together."""
         found = decode(self._score, self._geometry, replace(self._spec, score_threshold=score_threshold))
         if not len(found):
@@ -82,8 +89,7 @@ class View:
         quads = from_top_left(found.quads) if self.window.tilt else found.quads
         # A network guesses how a word goes on past the picture's edge, but labels stop there.
         curves = move_curves(found.curves, lambda curve: curve.clip(0, self._image_size))
-        found = replace(found, quads=trim_to_image(quads, self._image_size), curves=curves)
-        return found.select(self.contains(found.quads))
+        return replace(found, quads=trim_to_image(quads, self._image_size), curves=curves)
 
     def contains(self, quads: np.ndarray) -> np.ndarray:
         """Return which of the (n, 4, 2) quads are clear of the window's edges. The image's own edges do not count."""

@@ -12,6 +12,7 @@ from east.geometry.quads import UNIT_SQUARE, Outlines, as_points, edge_lengths
 from east.io.images import image_size
 
 BOX_COLOUR = (0, 255, 120)
+JPEG_QUALITY = 90
 THINNEST_LINE = 2  # pixels
 # Along and across, in text heights. A word's box may graze its letters. A line's is round several, and so is looser.
 WORD_MARGINS, LINE_MARGINS = (0.2, 0.1), (0.2, 0.05)
@@ -19,15 +20,25 @@ MIN_LINE_LENGTH = 8  # text heights. A longer box is cropped as a line
 
 
 def draw_outlines(image: np.ndarray, outlines: Outlines) -> np.ndarray:
-    """Return a copy of an RGB image with the outlines on it. A dark edge keeps the line visible on any background."""
-    picture = image.copy()
+    """Return a copy of an RGB image with the outlines on it."""
+    return _draw_on(image.copy(), outlines, BOX_COLOUR)
+
+
+def jpeg_with_outlines(image: np.ndarray, outlines: Outlines) -> bytes:
+    """Draw on the BGR copy that encoding needs anyway, as each copy of a large photo takes a while."""
+    picture = _draw_on(_to_bgr(image), outlines, BOX_COLOUR[::-1])
+    return _encode(picture, ".jpg", [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
+
+
+def _draw_on(picture: np.ndarray, outlines: Outlines, colour: tuple[int, ...]) -> np.ndarray:
+    """A dark edge keeps the line visible on any background."""
     points = [np.rint(outline).astype(np.int32) for outline in outlines]
     # A long screenshot is viewed by its width, so its length does not thicken the line.
-    width = max(THINNEST_LINE, min(max(image.shape[:2]), 2 * min(image.shape[:2])) // 640)
+    width = max(THINNEST_LINE, min(max(picture.shape[:2]), 2 * min(picture.shape[:2])) // 640)
     # Smooth lines take four times as long, which would not show in a picture that is too large to view at full size.
     line_type = cv2.LINE_AA if width == THINNEST_LINE else cv2.LINE_8
     cv2.polylines(picture, points, True, (0, 0, 0), width + 2, line_type)
-    cv2.polylines(picture, points, True, BOX_COLOUR, width, line_type)
+    cv2.polylines(picture, points, True, colour, width, line_type)
     return picture
 
 
@@ -67,11 +78,11 @@ def surroundings(image: np.ndarray, points: np.ndarray, room: float) -> tuple[np
 
 
 def encode_png(image: np.ndarray) -> bytes:
-    return _encode(image, ".png", [])
+    return _encode(_to_bgr(image), ".png", [])
 
 
-def encode_jpeg(image: np.ndarray, quality: int = 90) -> bytes:
-    return _encode(image, ".jpg", [cv2.IMWRITE_JPEG_QUALITY, quality])
+def encode_jpeg(image: np.ndarray, quality: int = JPEG_QUALITY) -> bytes:
+    return _encode(_to_bgr(image), ".jpg", [cv2.IMWRITE_JPEG_QUALITY, quality])
 
 
 def preview_url(image: np.ndarray, longest_side: int) -> str:
@@ -82,7 +93,11 @@ def preview_url(image: np.ndarray, longest_side: int) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
-def _encode(image: np.ndarray, suffix: str, options: list[int]) -> bytes:
-    is_encoded, content = cv2.imencode(suffix, cv2.cvtColor(image, cv2.COLOR_RGB2BGR), options)
+def _to_bgr(image: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+
+
+def _encode(bgr: np.ndarray, suffix: str, options: list[int]) -> bytes:
+    is_encoded, content = cv2.imencode(suffix, bgr, options)
     assert is_encoded  # no image is read that is too large for these formats
     return content.tobytes()

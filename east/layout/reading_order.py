@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from east.geometry.quads import as_complex, as_points, edge_lengths, starting_at
+from east.layout.arches import order_along_arches
 from east.layout.columns import LevelLines, find_gutters, split_into_columns
 from east.layout.lines import group_into_lines, line_shapes
 from east.layout.shapes import Shapes
@@ -33,6 +34,9 @@ class Layout(NamedTuple):
         ends = np.cumsum([len(line) for line in self.lines]).tolist()
         return self._replace(lines=[list(range(end - len(line), end)) for line, end in zip(self.lines, ends)])
 
+    def reordered(self, order: list[int]) -> Layout:
+        return Layout([self.lines[index] for index in order], self.quads[order], self.directions[order])
+
 
 def find_layout(quads: np.ndarray, directions: np.ndarray | None = None) -> Layout:
     """Group (n, 4, 2) word boxes into lines, and put those in reading order.
@@ -53,10 +57,17 @@ def find_layout(quads: np.ndarray, directions: np.ndarray | None = None) -> Layo
     lines, shapes = [lines[index] for index in order], shapes.take(np.array(order))
 
     line_quads, runs = as_points(as_complex(shapes.quads()) * turn), shapes.directions * turn
-    if directions is None:
-        return Layout(lines, line_quads, runs)
+    layout = Layout(lines, line_quads, runs)
+    if directions is not None:
+        layout = _the_right_way_up(layout, directions * lengths)
+    return layout.reordered(order_along_arches(Shapes.along_first_edges(layout.quads)))
+
+
+def _the_right_way_up(layout: Layout, word_votes: np.ndarray) -> Layout:
+    """Turn each line by quarters, to agree with the sum of its words' votes."""
+    lines, line_quads, runs = layout
     starts = np.cumsum([0] + [len(line) for line in lines[:-1]])
-    votes = np.add.reduceat((directions * lengths)[np.concatenate(lines)], starts)
+    votes = np.add.reduceat(word_votes[np.concatenate(lines)], starts)
     quarter_turns = np.rint(np.angle(votes / runs) / (np.pi / 2)).astype(int) % 4
     lines = [line[::-1] if turns == 2 else line for line, turns in zip(lines, quarter_turns)]
     return Layout(lines, starting_at(line_quads, quarter_turns), runs * 1j**quarter_turns)

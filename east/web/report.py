@@ -18,7 +18,7 @@ from east.io.output_folder import atomic_write
 
 PICTURED = 40  # the rest are only listed, which keeps the page to a few megabytes
 PICTURE_SIDE = 1280
-CURVE_POINTS = 400
+PLOTTED_POINTS = 400
 SIGNATURE = b'<meta name="generator" content="east score">'
 
 
@@ -84,7 +84,7 @@ def _shape(outline: np.ndarray, kind: str, note: str) -> dict[str, str]:
 
 
 def _plot(curve: Curve) -> dict[str, Any]:
-    plotted = np.unique(np.linspace(0, len(curve.recall) - 1, CURVE_POINTS).astype(int))
+    plotted = np.unique(np.linspace(0, len(curve.recall) - 1, PLOTTED_POINTS).astype(int))
     best, threshold = curve.best_threshold()
     return {
         "points": list(zip(curve.recall[plotted], curve.precision[plotted])),
