@@ -86,14 +86,22 @@ def broad(job: Job) -> None:
     _train_on_icdar_2015(job, icdar)
 
     folders = [icdar["train_images"], photos, *(job.runs / name for name in RENDERED_FOLDERS)]
-    images = ",".join(map(str, folders))
-    labels = ",".join(map(str, [icdar["train_gt"], *folders[1:]]))
-    for earlier in ("accurate", "fast"):
-        name = f"broad_{earlier}"
-        run = _train(job, name, images, labels, f"--pretrained_model_path={job.runs / earlier}")
+    label_folders = [icdar["train_gt"], *folders[1:]]
+    images, labels = _joined(folders), _joined(label_folders)
+    fast = _train(job, "broad_fast", images, labels, f"--pretrained_model_path={job.runs / 'fast'}")
+    # A search with the larger model would take as long as its training, so it learns from the smaller one's mistakes.
+    searches = sorted(fast.glob("hard_negatives-*.json"), key=lambda file: int(file.stem.split("-")[1]))
+    start = [f"--pretrained_model_path={job.runs / 'accurate'}"]
+    if searches:
+        start.append(f"--hard_negatives_path={searches[-1]}")
+    accurate = _train(job, "broad_accurate", images, labels, *start)
+
+    for run in (fast, accurate):
+        name = run.name
         exported = _export(job, name, run, _options_of(name))
         _score(job, name, exported, icdar["test_images"], icdar["test_gt"])
         _score(job, f"{name}_total_text", exported, total_text["test_images"], total_text["test_gts"], "--polygons")
+    _train_direction_classifier(job, folders[:3], label_folders[:3])
 
 
 def faithful(job: Job) -> None:
@@ -162,6 +170,18 @@ def _train(job: Job, recipe: str, images: Path | str, labels: Path | str, *start
     data_flags = [f"--training_data_path={images}", f"--gt_path={labels}"]
     _run("multigpu_train.py", *own_flags, f"--checkpoint_path={folder}", *data_flags, *job.training_flags)
     return folder
+
+
+def _train_direction_classifier(job: Job, images: Sequence[Path], labels: Sequence[Path]) -> None:
+    """The folders are ICDAR 2015's, Total-Text's and the rendered one. Total-Text's labels ignore EXIF."""
+    output = job.runs / "direction.onnx"
+    if not output.exists():
+        data_flags = [f"--training_data_path={_joined(images)}", f"--gt_path={_joined(labels)}"]
+        _run("-m", "training.direction", f"--output={output}", *data_flags, "--label_coordinates=,stored,")
+
+
+def _joined(folders: Sequence[Path]) -> str:
+    return ",".join(map(str, folders))
 
 
 def _options_of(recipe: str) -> list[str]:

@@ -49,6 +49,10 @@ def test_the_broad_models_learn_from_four_folders_and_from_no_test_photo(tmp_pat
         commands.append(" ".join([script, *arguments]))
         if script == "render_set.py":
             Path(arguments[0]).mkdir()
+        if "--recipe=broad_fast" in arguments:
+            (runs / "broad_fast").mkdir(exist_ok=True)
+            for step in (6500, 13000):
+                (runs / f"broad_fast/hard_negatives-{step}.json").touch()
 
     monkeypatch.setattr(reproduce, "_run", run)
     monkeypatch.setattr(reproduce, "SYSTEM_FONTS", FONTS)
@@ -63,9 +67,11 @@ def test_the_broad_models_learn_from_four_folders_and_from_no_test_photo(tmp_pat
     photos = runs / "total_text_training"
     assert sorted(file.name for file in photos.iterdir() if file.exists()) == ["img11.jpg", "img11.jpg.txt"]
     assert sum(command.startswith("render_set.py") for command in commands) == 2
-    *_, training, _, exporting, _, scoring = commands
+    *_, training, training_accurate, _, exporting, _, scoring, _, _, _, _, direction = commands
+    assert direction.startswith("-m training.direction") and "rendered_signs" not in direction
     assert f"--recipe=broad_fast --pretrained_model_path={runs / 'fast'} " in training
     assert f"--training_data_path={download / 'train_images'},{photos},{runs / 'rendered'}," in training
+    assert f"--hard_negatives_path={runs / 'broad_fast/hard_negatives-13000.json'} " in training_accurate
     assert "--int8 --scales=scout --decoder=curves" in exporting and "--polygons" in scoring
 
 
