@@ -89,7 +89,7 @@ def broad(job: Job) -> None:
     label_folders = [icdar["train_gt"], *folders[1:]]
     images, labels = _joined(folders), _joined(label_folders)
     fast = _train(job, "broad_fast", images, labels, f"--pretrained_model_path={job.runs / 'fast'}")
-    # A search with the larger model is slow, so until its own it learns from the smaller one's mistakes.
+    # The larger model starts with the smaller one's hard negatives, which saves it a slow search.
     searches = sorted(fast.glob("hard_negatives-*.json"), key=lambda file: int(file.stem.split("-")[1]))
     start = [f"--pretrained_model_path={job.runs / 'accurate'}"]
     if searches:

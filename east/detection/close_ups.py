@@ -94,7 +94,7 @@ def follow_ups(
 
 
 def _cut_words(close_up: View, views: Sequence[View]) -> np.ndarray:
-    """Return the quads that a close-up is sure of but cuts, unless another view has a box there that goes on."""
+    """Return the confident quads that run off a close-up, but for those whose word another view has whole."""
     cut = close_up.cut_off.quads[close_up.cut_off.scores > SURE_SCORE]
     if not len(cut):
         return cut

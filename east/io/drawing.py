@@ -31,7 +31,7 @@ def jpeg_with_outlines(image: np.ndarray, outlines: Outlines) -> bytes:
 
 
 def _draw_on(picture: np.ndarray, outlines: Outlines, colour: tuple[int, ...]) -> np.ndarray:
-    """A dark edge keeps the line visible on any background."""
+    """Draw in place, and return the picture. A dark edge keeps the line visible on any background."""
     points = [np.rint(outline).astype(np.int32) for outline in outlines]
     # A long screenshot is viewed by its width, so its length does not thicken the line.
     width = max(THINNEST_LINE, min(max(picture.shape[:2]), 2 * min(picture.shape[:2])) // 640)
